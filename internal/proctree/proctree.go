@@ -1,0 +1,102 @@
+//go:build linux
+
+// Package proctree finds the processes that descend from one, in /proc.
+package proctree
+
+import (
+	"bytes"
+	"os"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+// A Process is what /proc says of one process.
+type Process struct {
+	PID     int
+	parent  int
+	session int
+}
+
+// Beneath returns the descendants of root, and the members of the session that
+// it leads with theirs. It is nil when /proc does not show root.
+func Beneath(root int) []Process {
+	entries, _ := os.ReadDir("/proc")
+	children := map[int][]Process{}
+	var found []Process
+	for _, entry := range entries {
+		p, ok := read(entry.Name())
+		switch {
+		case !ok:
+		case p.PID == root:
+			found = []Process{}
+		case p.session == root:
+			children[root] = append(children[root], p)
+		default:
+			children[p.parent] = append(children[p.parent], p)
+		}
+	}
+	if found == nil {
+		return nil
+	}
+	found = append(found, children[root]...)
+	for i := 0; i < len(found); i++ {
+		found = append(found, children[found[i].PID]...)
+	}
+	return found
+}
+
+// Signal sends sig to everything beneath root, but not to root, and reports
+// whether it could look. For SIGKILL it first stops them, until no new one
+// turns up, so that none can fork its way out.
+func Signal(root int, sig unix.Signal) bool {
+	first, rounds := sig, 1
+	if sig == unix.SIGKILL {
+		first, rounds = unix.SIGSTOP, 100
+		if root != os.Getpid() {
+			_ = unix.Kill(root, first)
+		}
+	}
+	// Kill fails only for processes that have ended since.
+	seen := map[int]bool{}
+	for before := -1; before < len(seen) && rounds > 0; rounds-- {
+		before = len(seen)
+		found := Beneath(root)
+		if found == nil && before == 0 {
+			return false
+		}
+		for _, p := range found {
+			if !seen[p.PID] {
+				seen[p.PID] = true
+				_ = unix.Kill(p.PID, first)
+			}
+		}
+	}
+	if first != sig {
+		for pid := range seen {
+			_ = unix.Kill(pid, sig)
+		}
+	}
+	return true
+}
+
+func read(name string) (p Process, ok bool) {
+	pid, err := strconv.Atoi(name)
+	if err != nil {
+		return p, false
+	}
+	stat, err := os.ReadFile("/proc/" + name + "/stat")
+	if err != nil {
+		return p, false
+	}
+	// The fields follow the program's name, which may itself hold anything.
+	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
+	field := func(number int) int { // as proc_pid_stat(5) numbers them
+		if number-3 >= len(fields) {
+			return 0
+		}
+		n, _ := strconv.Atoi(string(fields[number-3]))
+		return n
+	}
+	return Process{PID: pid, parent: field(4), session: field(6)}, true
+}

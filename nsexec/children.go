@@ -1,0 +1,156 @@
+//go:build linux
+
+package nsexec
+
+import (
+	"errors"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/jail/jail/internal/proctree"
+	"github.com/jail/jail/internal/terminal"
+	"golang.org/x/sys/unix"
+)
+
+// children keeps track of the commands that are running.
+type children struct {
+	// starting is held while a command is being started, which can take any
+	// time, so the main thread never waits for it.
+	starting sync.Mutex
+	closing  atomic.Bool
+	wake     chan struct{} // tells the reaper that there is news
+	gone     chan struct{} // closed when the jail is closing and has no process left
+
+	mu  sync.Mutex
+	ids map[int]uint64 // by pid
+}
+
+func newChildren() *children {
+	return &children{wake: make(chan struct{}, 1), gone: make(chan struct{}), ids: map[int]uint64{}}
+}
+
+func (c *children) add(pid int, id uint64) {
+	c.mu.Lock()
+	c.ids[pid] = id
+	c.mu.Unlock()
+	c.nudge()
+}
+
+func (c *children) nudge() {
+	select {
+	case c.wake <- struct{}{}:
+	default:
+	}
+}
+
+// pid returns 0 for a command that has ended.
+func (c *children) pid(id uint64) int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for pid, known := range c.ids {
+		if known == id {
+			return pid
+		}
+	}
+	return 0
+}
+
+// reap collects every process that ends, orphans too, and reports on commands.
+func (s *stage) reap() {
+	c := s.children
+	for range c.wake {
+		for s.reapOne() {
+		}
+		// Once the jail is closing and no start is under way, no child can appear.
+		c.starting.Lock()
+		closing := c.closing.Load()
+		c.starting.Unlock()
+		if closing && !s.reapOne() {
+			close(c.gone)
+			return
+		}
+		if closing {
+			c.nudge()
+		}
+	}
+}
+
+// reapOne waits for news of one child. It returns false if there is no child.
+func (s *stage) reapOne() bool {
+	var status syscall.WaitStatus
+	var usage syscall.Rusage
+	pid, err := syscall.Wait4(-1, &status, unix.WUNTRACED|unix.WALL, &usage)
+	if err != nil {
+		return errors.Is(err, unix.EINTR)
+	}
+	c := s.children
+	c.starting.Lock()
+	defer c.starting.Unlock()
+	c.mu.Lock()
+	id, isCommand := c.ids[pid]
+	if !status.Stopped() {
+		delete(c.ids, pid)
+	}
+	c.mu.Unlock()
+	switch {
+	case isCommand && status.Stopped():
+		s.report(&message{op: opStopped, process: id, signal: status.StopSignal()})
+	case isCommand:
+		s.report(&message{op: opExited, process: id, exit: Exit{
+			Status:     status,
+			CPUTime:    time.Duration(usage.Utime.Nano() + usage.Stime.Nano()),
+			PeakMemory: int64(usage.Maxrss) << 10, //nolint:unconvert // narrower on some architectures
+		}})
+	}
+	return true
+}
+
+// killAll returns once the stage has no process left but itself.
+func (s *stage) killAll() {
+	s.children.closing.Store(true)
+	s.children.nudge()
+	for {
+		// Kill fails only for processes that have ended already.
+		if s.isolation == None {
+			proctree.Signal(unix.Getpid(), unix.SIGKILL)
+		} else if unix.Getpid() == 1 {
+			_ = unix.Kill(-1, unix.SIGKILL)
+		}
+		select {
+		case <-s.children.gone:
+			return
+		case <-time.After(5 * time.Millisecond):
+		}
+	}
+}
+
+// signal passes over errors, which can only mean that the target has ended.
+func (s *stage) signal(id uint64, sig syscall.Signal, target Target) {
+	pid := s.children.pid(id)
+	switch {
+	case pid == 0:
+	case target == Leader:
+		_ = unix.Kill(pid, sig)
+	case target == Group:
+		_ = unix.Kill(-pid, sig)
+	case !proctree.Signal(pid, sig):
+		_ = unix.Kill(-pid, sig) // without /proc, the group is all that can be found
+	default:
+		_ = unix.Kill(pid, sig)
+	}
+}
+
+func (s *stage) foreground(id uint64) error {
+	pid := s.children.pid(id)
+	if pid == 0 {
+		return nil
+	}
+	tty, err := terminal.OpenControlling()
+	if err != nil {
+		return err
+	}
+	defer release(tty)
+	return terminal.SetForeground(tty, pid)
+}

@@ -1,0 +1,106 @@
+//go:build linux
+
+package nsexec
+
+import "syscall"
+
+// op says what a message asks for or reports.
+type op uint8
+
+const (
+	// Requests, from the host. Each but opSignal gets one opReply.
+	opSetUp op = iota
+	opSpawn
+	opSignal
+	opForeground
+	opAttempt
+	opClose
+
+	// Reports, from the stage.
+	opReply
+	opStopped
+	opExited
+)
+
+// A message is one request or report. Each op uses few of the fields.
+type message struct {
+	op op
+	// id ties a reply to its request. A process is known by the id of the
+	// request that spawned it.
+	id      uint64
+	process uint64
+	files   []int
+
+	plan    Plan
+	command Command
+	attempt Attempt
+	signal  syscall.Signal
+	target  Target
+	exit    Exit
+	names   []string
+	failure Error // none when its Step is empty
+}
+
+func (m *message) err() error {
+	if m.failure.Step == "" {
+		return nil
+	}
+	return &m.failure
+}
+
+func (m *message) code(c *codec) {
+	number(c, &m.op)
+	number(c, &m.id)
+	number(c, &m.process)
+	list(c, &m.files, number)
+	switch m.op {
+	case opSetUp:
+		codePlan(c, &m.plan)
+	case opSpawn:
+		list(c, &m.command.Args, text)
+		list(c, &m.command.Env, text)
+		text(c, &m.command.Dir)
+		number(c, &m.command.Session)
+	case opSignal, opStopped:
+		number(c, &m.signal)
+		number(c, &m.target)
+	case opAttempt:
+		number(c, &m.attempt.Action)
+		text(c, &m.attempt.Path)
+		number(c, &m.attempt.Number)
+	case opReply:
+		list(c, &m.names, text)
+		text(c, &m.failure.Step)
+		text(c, &m.failure.Path)
+		number(c, &m.failure.Errno)
+		text(c, &m.failure.Detail)
+	case opExited:
+		number(c, &m.exit.Status)
+		number(c, &m.exit.CPUTime)
+		number(c, &m.exit.PeakMemory)
+	case opForeground, opClose:
+	}
+}
+
+func codePlan(c *codec, p *Plan) {
+	list(c, &p.Mounts, func(c *codec, m *Mount) {
+		number(c, &m.Kind)
+		text(c, &m.Path)
+		text(c, &m.Source)
+		text(c, &m.Data)
+		flag(c, &m.Writable)
+		number(c, &m.Mode)
+		flag(c, &m.Create)
+		list(c, &m.Pins, text)
+	})
+	list(c, &p.Rules, func(c *codec, r *Rule) {
+		text(c, &r.Path)
+		number(c, &r.Access)
+	})
+	flag(c, &p.ScopeReads)
+	list(c, &p.Filters, text)
+	text(c, &p.LastFilter)
+	text(c, &p.Temporary)
+	list(c, &p.Folders, text)
+	text(c, &p.Survey)
+}

@@ -1,0 +1,131 @@
+//go:build linux
+
+// Package nsexec carries out a [Plan]. It re-executes the running program as
+// the jail's PID 1, called the stage, which builds the jail and then spawns
+// commands in it on request. It makes no policy choice.
+//
+// The stage takes over in this package's init function, so keep the imports
+// few: all of them are initialised first, at every launch.
+//
+// It is part of jail's implementation and promises no stable API; programs use
+// package sandbox.
+package nsexec
+
+import (
+	"github.com/jail/jail/landlock"
+	"github.com/jail/jail/seccomp"
+)
+
+// Isolation says which namespaces a stage is started in.
+type Isolation uint8
+
+// The kinds of isolation.
+const (
+	// Full has new user, mount, PID, net, IPC and UTS namespaces.
+	Full Isolation = iota
+	// HostNetwork is Full without the net namespace.
+	HostNetwork
+	// None has no namespace, and so no mounts.
+	None
+)
+
+// A Plan describes one jail. Every path in it is absolute and free of links:
+// the stage follows none, so a path that is swapped for one fails the set-up.
+type Plan struct {
+	// Mounts make up the root, in order: a parent comes before its children.
+	// Without namespaces they can only be Files in the Temporary folder.
+	Mounts []Mount
+	// Rules are what Landlock allows. None at all leaves Landlock off.
+	Rules []Rule
+	// ScopeReads makes Landlock refuse reads too.
+	ScopeReads bool
+	// Filters are the seccomp filters, all of which apply.
+	Filters []seccomp.Program
+	// LastFilter, if any, is installed after everything else, so that it need
+	// only allow what starting a command takes.
+	LastFilter seccomp.Program
+	// Temporary, if set, is a host folder that the stage makes, with the
+	// folders that are named in Folders, and removes when the jail ends.
+	Temporary string
+	Folders   []string
+	// Survey, if set, is a folder whose entries [Jail.Close] returns.
+	Survey string
+}
+
+// A Rule allows some access beneath a path inside the jail.
+type Rule struct {
+	Path   string
+	Access landlock.Access
+}
+
+// MountKind says what a [Mount] puts at its path.
+type MountKind uint8
+
+// The kinds of mount.
+const (
+	// Bind shows the host's Source, with the mounts beneath it. With no Source
+	// it shows again what the jail already has at the path.
+	Bind MountKind = iota
+	// Device shows the host's device node Source.
+	Device
+	// Folder is a new, empty folder in memory.
+	Folder
+	// File is a new file in memory that holds Data. A writable one is a plain
+	// file, and so has to lie in a Folder.
+	File
+	// Link is a symbolic link to Source.
+	Link
+	// Overlay shows the host's folder Source, and keeps changes in memory.
+	Overlay
+	// Proc is a /proc of the jail's own processes.
+	Proc
+	// Terminals is a private devpts.
+	Terminals
+)
+
+// A Mount is one entry of the jail's root.
+type Mount struct {
+	Kind     MountKind
+	Path     string
+	Source   string
+	Data     string
+	Writable bool
+	// Mode holds the permission bits of a Folder or File.
+	Mode uint32
+	// Create allows making the path and its parents. It is never set for a
+	// path in a grant, where that would leave a placeholder on the host.
+	Create bool
+	// Pins are folders and links beneath Path that must not be renamed or
+	// removed, children before their parents.
+	Pins []string
+}
+
+// Session says how a command relates to terminals.
+type Session uint8
+
+// The kinds of session. In each, the command leads a process group of its own,
+// so that a signal to its group reaches no host process.
+const (
+	// Detached is a new session with no controlling terminal.
+	Detached Session = iota
+	// Background shares the host's session, and its terminal if it has one.
+	Background
+	// Foreground is Background, and is given the terminal.
+	Foreground
+)
+
+// A Command is a program to run in a jail.
+type Command struct {
+	// Args[0] is looked up in the PATH of Env, as execvp(3) would.
+	Args    []string
+	Env     []string
+	Dir     string
+	Session Session
+	// Files become descriptors 0, 1, 2 and so on; see [NoFile]. When there are
+	// none, the command gets the ones that were given to [Jail.SetUp].
+	Files []int
+}
+
+// NoFile in a list of descriptors stands for /dev/null as one of the first
+// three, and for a closed descriptor after them.
+const NoFile = -1

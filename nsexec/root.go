@@ -1,0 +1,241 @@
+//go:build linux
+
+package nsexec
+
+import (
+	"errors"
+	"path"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+// storeName is the folder of the root's tmpfs in which everything that lives
+// in memory is kept. The plan must cover it with a mount.
+const storeName = "tmp"
+
+// A root is the jail's file tree while it is being built.
+type root struct {
+	top   int // the new root
+	store int // see storeName
+	items int // how many names the store has handed out
+	blank map[uint32]string
+	// sealLater holds the read-only folders, which need their mount points first.
+	sealLater []int
+	// The folder of the latest mount, which is usually that of the next.
+	parentPath string
+	parent     int
+}
+
+// buildRoot replaces the host's file tree with the planned one.
+func buildRoot(mounts []Mount) error {
+	// A mount that the host makes later would otherwise appear in a grant,
+	// and not be read-only.
+	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
+		return failed(StepPrivate, "", err)
+	}
+	// The planned modes are exact. Commands get the caller's mask.
+	defer unix.Umask(unix.Umask(0))
+	r, err := newRoot()
+	if err != nil {
+		return failed(StepRoot, "", err)
+	}
+	for i := range mounts {
+		if err := r.add(&mounts[i]); err != nil {
+			return failed(StepMount, mounts[i].Path, err)
+		}
+	}
+	for _, fd := range append(r.sealLater, r.top) {
+		if err := unix.MountSetattr(fd, "", unix.AT_EMPTY_PATH, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}); err != nil {
+			return failed(StepRoot, "", err)
+		}
+	}
+	defer closeFiles(append(r.sealLater, r.top, r.store, r.parent))
+	return failed(StepPivot, "", r.enter())
+}
+
+// newRoot mounts a tmpfs over "/". Absolute paths still lead through the host's
+// tree beneath it, since a lookup starts below any mount on the root.
+func newRoot() (*root, error) {
+	top, err := newFilesystem("tmpfs", unix.MOUNT_ATTR_NODEV, option{"mode", "755"})
+	if err != nil {
+		return nil, err
+	}
+	if err := unix.MoveMount(top, "", unix.AT_FDCWD, "/", unix.MOVE_MOUNT_F_EMPTY_PATH); err != nil {
+		return nil, err
+	}
+	if err := unix.Mkdirat(top, storeName, 0o700); err != nil {
+		return nil, err
+	}
+	store, err := locate(top, storeName)
+	return &root{top: top, store: store, parent: NoFile, blank: map[uint32]string{}}, err
+}
+
+// enter makes the new root the only tree that the jail has.
+func (r *root) enter() error {
+	if err := unix.Fchdir(r.top); err != nil {
+		return err
+	}
+	// This leaves the old root mounted on top of the new one.
+	if err := unix.PivotRoot(".", "."); err != nil {
+		return err
+	}
+	return unix.Unmount(".", unix.MNT_DETACH)
+}
+
+func (r *root) add(m *Mount) error {
+	dir, err := r.openParent(m.Path, m.Create)
+	if err != nil {
+		return err
+	}
+	name := path.Base(m.Path)
+	switch {
+	case m.Kind == Link:
+		return ignoreExisting(unix.Symlinkat(m.Source, dir, name))
+	case m.Kind == File && m.Writable:
+		return writeFile(dir, name, m.Data, unix.O_CREAT|unix.O_EXCL, m.Mode)
+	}
+	tree, err := r.tree(m, dir, name)
+	if err != nil {
+		return err
+	}
+	if m.Kind == Folder && !m.Writable {
+		r.sealLater = append(r.sealLater, tree)
+	} else {
+		defer release(tree)
+	}
+	if m.Create {
+		if err := makeMountPoint(dir, name, tree); err != nil {
+			return err
+		}
+	}
+	if err := attach(tree, dir, name); err != nil {
+		return err
+	}
+	return r.pin(tree, m)
+}
+
+// pin keeps names beneath a mount from being renamed or removed. The kernel
+// refuses both for a name that is a mount point anywhere in the namespace. So
+// the names get mounts, and a second copy of the tree then covers them all:
+// mounts that could be seen would make rename(2) across them fail with EXDEV.
+func (r *root) pin(tree int, m *Mount) error {
+	if len(m.Pins) == 0 {
+		return nil
+	}
+	cover, err := cloneTree(tree, "")
+	if err != nil {
+		return err
+	}
+	defer release(cover)
+	for _, pinned := range m.Pins {
+		if err := r.pinOne(tree, pinned[len(m.Path)+1:]); err != nil {
+			return failed(StepMount, pinned, err)
+		}
+	}
+	return attach(cover, tree, "")
+}
+
+func (r *root) pinOne(tree int, relative string) error {
+	target, err := unix.Openat2(tree, relative, &unix.OpenHow{
+		Flags:   unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC,
+		Resolve: unix.RESOLVE_NO_SYMLINKS,
+	})
+	if err != nil {
+		return err
+	}
+	defer release(target)
+	mode, err := placeholderMode(target)
+	if err != nil {
+		return err
+	}
+	weight, err := r.cloneBlank(mode)
+	if err != nil {
+		return err
+	}
+	defer release(weight)
+	return attach(weight, target, "")
+}
+
+// openParent returns the folder that holds a path of the jail.
+func (r *root) openParent(of string, create bool) (int, error) {
+	dir := path.Dir(of)
+	if dir == "/" {
+		return r.top, nil
+	}
+	// Mounts come parents first, so none has covered the folder since.
+	if dir == r.parentPath {
+		return r.parent, nil
+	}
+	fd, err := locate(r.top, dir[1:])
+	if create && errors.Is(err, unix.ENOENT) {
+		var above int
+		if above, err = r.openParent(dir, true); err != nil {
+			return 0, err
+		}
+		if err := ignoreExisting(unix.Mkdirat(above, path.Base(dir), 0o755)); err != nil {
+			return 0, err
+		}
+		fd, err = locate(above, path.Base(dir))
+	}
+	if err != nil {
+		return 0, err
+	}
+	closeFiles([]int{r.parent})
+	r.parentPath, r.parent = dir, fd
+	return fd, nil
+}
+
+// stash makes a folder, or a file that holds data, in the store.
+func (r *root) stash(mode uint32, data string) (name string, err error) {
+	r.items++
+	name = strconv.Itoa(r.items)
+	if mode&unix.S_IFMT == unix.S_IFDIR {
+		return name, unix.Mkdirat(r.store, name, mode)
+	}
+	return name, writeFile(r.store, name, data, unix.O_CREAT|unix.O_EXCL, mode)
+}
+
+// cloneBlank returns a mount of an empty file or folder that others may share.
+func (r *root) cloneBlank(mode uint32) (fd int, err error) {
+	name, ok := r.blank[mode]
+	if !ok {
+		if name, err = r.stash(mode, ""); err != nil {
+			return 0, err
+		}
+		r.blank[mode] = name
+	}
+	return r.cloneStashed(name)
+}
+
+func (r *root) cloneStashed(name string) (int, error) {
+	return unix.OpenTree(r.store, name, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC)
+}
+
+// placeholderMode is the mode of something that can cover fd, or be covered by it.
+func placeholderMode(fd int) (uint32, error) {
+	var st unix.Stat_t
+	err := unix.Fstat(fd, &st)
+	if st.Mode&unix.S_IFMT == unix.S_IFDIR {
+		return unix.S_IFDIR | 0o755, err
+	}
+	return unix.S_IFREG | 0o644, err
+}
+
+func makeMountPoint(dir int, name string, tree int) error {
+	mode, err := placeholderMode(tree)
+	if err != nil {
+		return err
+	}
+	if mode&unix.S_IFMT == unix.S_IFDIR {
+		return ignoreExisting(unix.Mkdirat(dir, name, mode))
+	}
+	return ignoreExisting(unix.Mknodat(dir, name, mode, 0))
+}
+
+func ignoreExisting(err error) error {
+	if errors.Is(err, unix.EEXIST) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,103 @@
+//go:build linux
+
+package nsexec
+
+import (
+	"errors"
+	"runtime"
+)
+
+// serve answers the host until it closes the jail or dies. Either way, no
+// process is left when serve returns.
+func (s *stage) serve() {
+	unready := s.prepare()
+	ready := false
+	for count := 1; ; count++ {
+		m, err := s.control.receive()
+		if err != nil {
+			_, _ = s.shutDown() // the host is gone: there is nobody to tell
+			return
+		}
+		switch {
+		case m.op == opClose:
+			names, err := s.shutDown()
+			s.reply(m, &message{names: names}, err)
+			return
+		case m.op == opSetUp && unready == nil:
+			err := s.setUp(m.plan, m.files)
+			ready, unready = err == nil, errors.New("the jail was set up before")
+			s.reply(m, &message{}, err)
+		case m.op == opSetUp:
+			s.reply(m, &message{}, unready)
+		case !ready:
+			s.reply(m, &message{}, errors.New("the jail is not set up"))
+		default:
+			s.handle(m)
+			s.collect(count)
+		}
+	}
+}
+
+// handle must not block, or the end of the lifeline would go unnoticed.
+func (s *stage) handle(m *message) {
+	switch m.op {
+	case opSpawn:
+		s.confine(m, func() { s.spawn(m) })
+	case opAttempt:
+		s.confine(m, func() { s.reply(m, &message{}, failed(StepAttempt, m.attempt.Path, m.attempt.try())) })
+	case opSignal:
+		s.signal(m.process, m.signal, m.target)
+	case opForeground:
+		s.reply(m, &message{}, failed(StepTerminal, "", s.foreground(m.process)))
+	default:
+		s.reply(m, &message{}, errGarbled)
+	}
+}
+
+// confine queues the work of a request on the confined thread.
+func (s *stage) confine(request *message, work func()) {
+	select {
+	case s.confined.work <- work:
+	default:
+		closeFiles(request.files)
+		s.reply(request, &message{}, errors.New("too many commands are waiting to start"))
+	}
+}
+
+// collect runs the garbage collector now and then, on the confined thread.
+// Left to itself it could stop the world while that thread is suspended in
+// vfork, and a command that stopped the new child would then hold up the
+// whole stage, lifeline and all.
+func (s *stage) collect(requests int) {
+	if requests%128 == 0 {
+		select {
+		case s.confined.work <- runtime.GC:
+		default:
+		}
+	}
+}
+
+func (s *stage) reply(request, answer *message, err error) {
+	answer.op, answer.id = opReply, request.id
+	if err != nil {
+		answer.failure = *asError(StepStage, "", err)
+	}
+	s.report(answer)
+}
+
+// report fails only when the host is gone, which serve is about to notice.
+func (s *stage) report(m *message) { _ = s.control.send(m) }
+
+// shutDown ends every process, and then tidies up after them.
+func (s *stage) shutDown() (survey []string, err error) {
+	s.killAll()
+	var errs []error
+	for i := range s.adopted {
+		errs = append(errs, s.adopted[i].finish())
+	}
+	if s.plan.Survey != "" {
+		// The command may have made the folder unreadable, which costs a notice.
+		survey, _ = readNames(s.plan.Survey)
+	}
+	return survey, errors.Join(append(errs, s.removeTemporary())...)
+}

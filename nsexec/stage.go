@@ -1,0 +1,157 @@
+//go:build linux
+
+package nsexec
+
+import (
+	"errors"
+	"os"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+// The stage takes over here, so a host has nothing to call in main. Go runs
+// init functions on the main thread, and this one never returns.
+func init() {
+	if len(os.Args) != 4 || os.Args[0] != stageName {
+		return
+	}
+	isolation, err := strconv.Atoi(os.Args[1])
+	if err != nil {
+		unix.Exit(1)
+	}
+	s := &stage{
+		isolation: Isolation(isolation),
+		uid:       os.Args[2],
+		gid:       os.Args[3],
+		control:   channel{fd: controlFD},
+		confined:  newConfinedThread(),
+		children:  newChildren(),
+	}
+	go s.reap()
+	s.serve()
+	unix.Exit(0)
+}
+
+// A stage is the jail's first process. Its main thread builds the jail and
+// then serves the host; a confined thread starts the commands; a third reaps.
+type stage struct {
+	isolation Isolation
+	uid, gid  string // the caller's; the stage cannot see them until they are mapped
+	control   channel
+	confined  *confinedThread
+	children  *children
+
+	plan      Plan
+	adopted   []adoptedFile
+	handedOut bool   // a command has been given the adopted files
+	temporary string // the plan's folder, once the stage has made it
+}
+
+// prepare does what needs no plan, while the host is still making one.
+func (s *stage) prepare() error {
+	// A stray descriptor would reach the command, or lead it out of the root.
+	if err := closeInherited(); err != nil {
+		return failed(StepStage, "", err)
+	}
+	// Commands must not be able to end the jail by signalling the stage.
+	if err := shedSignalHandlers(); err != nil {
+		return failed(StepStage, "", err)
+	}
+	if s.isolation == None {
+		// Orphans must come to the stage, or it could not find them at the end.
+		if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
+			return failed(StepStage, "", err)
+		}
+	} else if err := mapIDs(s.uid, s.gid); err != nil {
+		// Until the ids are mapped, no file can be created.
+		return failed(StepMapIDs, "", err)
+	}
+	// Commands run as the same user, and could otherwise trace the stage or open
+	// its descriptors under /proc/1. This takes /proc/self from the stage too,
+	// so it follows the id maps.
+	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
+		return failed(StepPrivileges, "", err)
+	}
+	if s.isolation == Full {
+		return failed(StepLoopback, "", raiseLoopback())
+	}
+	return nil
+}
+
+// setUp builds the jail. No command can start unless all of it succeeds.
+func (s *stage) setUp(plan Plan, files []int) (err error) {
+	s.plan = plan
+	// Loading the filters is slow and needs no mount, so it runs alongside.
+	restricted := s.confined.begin(func() error { return restrict(plan.Filters) })
+
+	// Descriptors are found again by their host paths, so this precedes the root.
+	if s.adopted, err = adopt(files, s.isolation != None); err != nil {
+		return err
+	}
+	if s.isolation != None {
+		if err := buildRoot(plan.Mounts); err != nil {
+			return err
+		}
+	}
+	if err := s.makeTemporary(); err != nil {
+		return err
+	}
+	// The rules name paths inside the jail, so they follow the root.
+	rules, err := newRuleset(plan, s.adopted)
+	if err != nil {
+		return err
+	}
+	if err := <-restricted; err != nil {
+		return err
+	}
+	sealed := s.confined.begin(func() error { return seal(rules, plan.LastFilter) })
+	// The stage has no more use for its own capabilities.
+	if err := dropCapabilities(); err != nil {
+		return failed(StepPrivileges, "", err)
+	}
+	return <-sealed
+}
+
+// mapIDs maps the caller's user and group to themselves, and nobody else.
+func mapIDs(uid, gid string) error {
+	for _, w := range [...]struct{ file, content string }{
+		{"/proc/self/setgroups", "deny"}, // the kernel's condition for an unprivileged gid map
+		{"/proc/self/uid_map", uid + " " + uid + " 1"},
+		{"/proc/self/gid_map", gid + " " + gid + " 1"},
+	} {
+		if err := writeFile(unix.AT_FDCWD, w.file, w.content, 0, 0); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func writeFile(dir int, name, content string, flags int, mode uint32) error {
+	fd, err := unix.Openat(dir, name, unix.O_WRONLY|unix.O_CLOEXEC|flags, mode)
+	if err != nil {
+		return err
+	}
+	for rest := []byte(content); len(rest) > 0 && err == nil; {
+		var n int
+		if n, err = unix.Write(fd, rest); err == nil {
+			rest = rest[n:]
+		}
+	}
+	return errors.Join(err, unix.Close(fd))
+}
+
+// raiseLoopback makes 127.0.0.1 and ::1 work: a new namespace has them down.
+func raiseLoopback() error {
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer release(fd)
+	request, err := unix.NewIfreq("lo")
+	if err != nil {
+		return err
+	}
+	request.SetUint16(unix.IFF_UP | unix.IFF_LOOPBACK | unix.IFF_RUNNING)
+	return unix.IoctlIfreq(fd, unix.SIOCSIFFLAGS, request)
+}
