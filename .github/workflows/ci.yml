@@ -1,0 +1,26 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  ci:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - name: Let test binaries use user namespaces
+        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+      # Debian 12 has the libseccomp that the embedded filters are compiled with,
+      # and a Chromium that is not a snap. The tests make namespaces and mounts.
+      - name: Lint and test
+        run: >-
+          docker run --rm --init --privileged --volume "$PWD:/checkout:ro" --volume /var/tmp --volume /tmp
+          golang:1.26-bookworm sh -c 'cp -R /checkout /src && /src/.ci/run'

@@ -1,0 +1,71 @@
+# make          a static bin/jail, and bin/jail-seccomp where libseccomp's headers are
+# make demo     npm test in jail, on a small project
+# make test     the tests, in about five minutes
+# make lint     linters, other platforms' builds, generated files
+# make bench    ratios beside bubblewrap and unconfined runs; BENCH=-help for more
+# make suites   every heavy suite; make test-NAME for the one in test/NAME
+#
+# A target installs the Debian packages that it needs, or names them when it is
+# not run by root.
+
+.PHONY: all demo test lint bench suites clean bin/jail bin/jail-seccomp
+.NOTPARALLEL:
+.DEFAULT_GOAL := all
+
+# The packages of `make test`, in the form that scripts/packages takes.
+TEST_PACKAGES := gcc libc6-dev libseccomp-dev pkg-config:pkg-config git:git nodejs:node npm:npm
+
+GO_TEST := go test -count=1
+HEAVY_TEST := $(GO_TEST) -tags heavy -v -timeout 25m
+
+# A heavy suite is a folder under test/ whose Go files have the build tag
+# "heavy". Its suite.mk adds a target to SUITES and gives the recipe, as
+# test/programs/suite.mk does. Any suite.mk may also add to TEST_PACKAGES.
+SUITES :=
+include $(wildcard test/*/suite.mk)
+.PHONY: $(SUITES)
+
+all: bin/jail $(shell pkg-config --exists libseccomp 2>/dev/null && echo bin/jail-seccomp)
+
+# Static, because the dynamic loader would run twice at every launch.
+bin/jail:
+	CGO_ENABLED=0 go build -trimpath -o $@ ./cmd/jail
+
+bin/jail-seccomp:
+	CGO_ENABLED=1 go build -trimpath -tags libseccomp -o $@ ./cmd/jail-seccomp
+
+demo: bin/jail
+	@scripts/packages nodejs:node npm:npm
+	bin/jail --rw ./testdata/demo -- npm test
+
+# The tests under test/ run each case as root and as an ordinary user by
+# themselves. The others run as whoever starts them, so root runs them twice.
+test:
+	@scripts/packages $(TEST_PACKAGES)
+	$(GO_TEST) -tags libseccomp ./...
+ifeq ($(shell id -u),0)
+	$(GO_TEST) -exec '"$(CURDIR)/scripts/as-user"' ./sandbox/... ./nsexec/... ./landlock/... ./internal/...
+endif
+	$(GO_TEST) -race ./sandbox/...
+
+suites: $(SUITES)
+
+lint:
+	@scripts/packages gcc libc6-dev libseccomp-dev pkg-config:pkg-config shellcheck:shellcheck
+	CGO_ENABLED=0 go build ./...
+	go vet -tags libseccomp,heavy ./...
+	GOARCH=arm64 go vet -tags heavy ./...
+	GOOS=darwin go vet ./...
+	GOOS=windows go vet ./...
+	scripts/check-generated
+	scripts/tool golangci-lint run --allow-parallel-runners
+	scripts/tool actionlint
+	shellcheck .ci/run scripts/*
+
+bench: bin/jail
+	@scripts/packages bubblewrap:bwrap
+	CGO_ENABLED=0 go build -o bin/bench ./bench
+	bin/bench -jail bin/jail $(BENCH)
+
+clean:
+	rm -rf bin dist
