@@ -88,6 +88,34 @@ func (p Program) check() error {
 	if last := p.at(p.len() - 1); last.op != opReturn && last.op != opReturnA {
 		return errors.New("it does not end with a return")
 	}
+	return p.checkScratch()
+}
+
+// checkScratch rejects a read of a scratch word that some path has not written.
+// Like the kernel, it counts running on from a return as a path.
+func (p Program) checkScratch() error {
+	// For each instruction, a bit for each word that may be unset on arrival.
+	unset := make([]uint16, p.len()+1)
+	unset[0] = 1<<scratchWords - 1
+	for i := range p.len() {
+		in, next := p.at(i), unset[i+1:]
+		switch in.op &^ withX {
+		case opStore, opStoreX:
+			next[0] |= unset[i] &^ (1 << in.k)
+		case opJump:
+			next[in.k] |= unset[i]
+		case opJumpEqual, opJumpGreater, opJumpAtLeast, opJumpAnyBit:
+			next[in.ifTrue] |= unset[i]
+			next[in.ifFalse] |= unset[i]
+		case opLoadScratch, opLoadXScratch:
+			if unset[i]&(1<<in.k) != 0 {
+				return fmt.Errorf("instruction %d reads scratch word %d, which may be unset", i, in.k)
+			}
+			fallthrough
+		default:
+			next[0] |= unset[i]
+		}
+	}
 	return nil
 }
 
