@@ -45,7 +45,14 @@ func compile(profile specs.LinuxSeccomp, goarch string) (seccomp.Program, error)
 	if err != nil {
 		return "", fmt.Errorf("libseccomp: %w", err)
 	}
-	return seccomp.Parse(data)
+	program, err := seccomp.Parse(data)
+	if err != nil {
+		return "", err
+	}
+	if err := p.verify(program); err != nil {
+		return "", err
+	}
+	return program, nil
 }
 
 func newFilter(p policy) (*libseccomp.ScmpFilter, error) {
@@ -74,9 +81,9 @@ func newFilter(p policy) (*libseccomp.ScmpFilter, error) {
 func addRule(filter *libseccomp.ScmpFilter, p policy, r rule) error {
 	call, err := libseccomp.GetSyscallFromName(r.name)
 	if err != nil {
-		// Profiles list calls that are newer than the library. Skipping one
-		// is safe as long as that leaves it allowed no more than was asked.
-		if !r.verdict.denies() || r.verdict == p.fallback {
+		// Profiles list calls that are newer than the library. But a denial
+		// that is skipped may be a misspelling, which leaves a call allowed.
+		if !r.verdict.denies() {
 			return nil
 		}
 		major, minor, micro := libseccomp.GetLibraryVersion()

@@ -53,6 +53,23 @@ func (p policy) checkMultiplexers() error {
 	return nil
 }
 
+// versionedIPCRules extends the denial of a System V call to all its forms in
+// i386's ipc. The kernel takes the upper half of the operation for a version,
+// while libseccomp's copy of the rule matches only version 0.
+func (p policy) versionedIPCRules() (rules []rule) {
+	if !slices.Contains(p.abis, specs.ArchX86) || p.fallback.denies() {
+		return nil
+	}
+	for _, r := range p.rules {
+		if op := operations[r.name]; op.multiplexer == "ipc" && r.verdict.denies() && !p.decides(op) {
+			rules = append(rules, rule{"ipc", r.verdict, []specs.LinuxSeccompArg{
+				{Index: 0, Op: specs.OpMaskedEqual, Value: 0xffff, ValueTwo: op.number},
+			}})
+		}
+	}
+	return rules
+}
+
 // decides reports whether a rule for the multiplexer covers the whole of op.
 func (p policy) decides(op operation) bool {
 	selects := []specs.LinuxSeccompArg{{Index: 0, Op: specs.OpEqualTo, Value: op.number}}
