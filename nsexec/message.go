@@ -2,7 +2,11 @@
 
 package nsexec
 
-import "syscall"
+import (
+	"syscall"
+
+	"github.com/jail/jail/internal/mount"
+)
 
 // op says what a message asks for or reports.
 type op uint8
@@ -83,8 +87,8 @@ func (m *message) code(c *codec) {
 }
 
 func codePlan(c *codec, p *Plan) {
-	list(c, &p.Mounts, func(c *codec, m *Mount) {
-		number(c, &m.Kind)
+	list(c, &p.Mounts, func(c *codec, m *mount.Entry) {
+		text(c, &m.Kind)
 		text(c, &m.Path)
 		text(c, &m.Source)
 		text(c, &m.Data)

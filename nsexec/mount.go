@@ -3,37 +3,38 @@
 package nsexec
 
 import (
+	"github.com/jail/jail/internal/mount"
 	"golang.org/x/sys/unix"
 )
 
 // tree returns the detached mount that m describes, to be put at name in dir.
-func (r *root) tree(m *Mount, dir int, name string) (fd int, err error) {
+func (r *root) tree(m *mount.Entry, dir int, name string) (fd int, err error) {
 	attributes := uint64(unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV)
 	if !m.Writable {
 		attributes |= unix.MOUNT_ATTR_RDONLY
 	}
 	switch {
-	case m.Kind == Folder:
+	case m.Kind == mount.Folder:
 		if name, err = r.stash(unix.S_IFDIR|m.Mode, ""); err != nil {
 			return 0, err
 		}
 		return r.cloneStashed(name)
-	case m.Kind == Overlay:
+	case m.Kind == mount.Overlay:
 		fd, err = r.overlay(m)
 		return fd, failed(StepOverlay, m.Path, err)
-	case m.Kind == Proc:
+	case m.Kind == mount.Proc:
 		fd, err = newFilesystem("proc", unix.MOUNT_ATTR_NODEV|unix.MOUNT_ATTR_NOEXEC)
 		return fd, failed(StepProc, m.Path, err)
-	case m.Kind == Terminals:
+	case m.Kind == mount.Terminals:
 		return newFilesystem("devpts", unix.MOUNT_ATTR_NOEXEC, option{"ptmxmode", "666"}, option{"mode", "620"})
 
-	case m.Kind == File && m.Data == "":
+	case m.Kind == mount.File && m.Data == "":
 		fd, err = r.cloneBlank(unix.S_IFREG | m.Mode)
-	case m.Kind == File:
+	case m.Kind == mount.File:
 		if name, err = r.stash(unix.S_IFREG|m.Mode, m.Data); err == nil {
 			fd, err = r.cloneStashed(name)
 		}
-	case m.Kind == Device:
+	case m.Kind == mount.Device:
 		// A read-only mount leaves a device writable, but guards its node.
 		attributes = unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_RDONLY
 		fd, err = cloneHostTree(m.Source)
@@ -50,7 +51,7 @@ func (r *root) tree(m *Mount, dir int, name string) (fd int, err error) {
 
 // overlay names its layers by descriptor, which needs no escaping and cannot
 // be redirected.
-func (r *root) overlay(m *Mount) (int, error) {
+func (r *root) overlay(m *mount.Entry) (int, error) {
 	lower, err := locate(unix.AT_FDCWD, m.Source)
 	if err != nil {
 		return 0, err

@@ -12,6 +12,7 @@
 package nsexec
 
 import (
+	"github.com/jail/jail/internal/mount"
 	"github.com/jail/jail/landlock"
 	"github.com/jail/jail/seccomp"
 )
@@ -34,7 +35,7 @@ const (
 type Plan struct {
 	// Mounts make up the root, in order: a parent comes before its children.
 	// Without namespaces they can only be Files in the Temporary folder.
-	Mounts []Mount
+	Mounts []mount.Entry
 	// Rules are what Landlock allows. None at all leaves Landlock off.
 	Rules []Rule
 	// ScopeReads makes Landlock refuse reads too.
@@ -56,48 +57,6 @@ type Plan struct {
 type Rule struct {
 	Path   string
 	Access landlock.Access
-}
-
-// MountKind says what a [Mount] puts at its path.
-type MountKind uint8
-
-// The kinds of mount.
-const (
-	// Bind shows the host's Source, with the mounts beneath it. With no Source
-	// it shows again what the jail already has at the path.
-	Bind MountKind = iota
-	// Device shows the host's device node Source.
-	Device
-	// Folder is a new, empty folder in memory.
-	Folder
-	// File is a new file in memory that holds Data. A writable one is a plain
-	// file, and so has to lie in a Folder.
-	File
-	// Link is a symbolic link to Source.
-	Link
-	// Overlay shows the host's folder Source, and keeps changes in memory.
-	Overlay
-	// Proc is a /proc of the jail's own processes.
-	Proc
-	// Terminals is a private devpts.
-	Terminals
-)
-
-// A Mount is one entry of the jail's root.
-type Mount struct {
-	Kind     MountKind
-	Path     string
-	Source   string
-	Data     string
-	Writable bool
-	// Mode holds the permission bits of a Folder or File.
-	Mode uint32
-	// Create allows making the path and its parents. It is never set for a
-	// path in a grant, where that would leave a placeholder on the host.
-	Create bool
-	// Pins are folders and links beneath Path that must not be renamed or
-	// removed, children before their parents.
-	Pins []string
 }
 
 // Session says how a command relates to terminals.

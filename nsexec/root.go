@@ -7,6 +7,7 @@ import (
 	"path"
 	"strconv"
 
+	"github.com/jail/jail/internal/mount"
 	"golang.org/x/sys/unix"
 )
 
@@ -28,7 +29,7 @@ type root struct {
 }
 
 // buildRoot replaces the host's file tree with the planned one.
-func buildRoot(mounts []Mount) error {
+func buildRoot(mounts []mount.Entry) error {
 	// A mount that the host makes later would otherwise appear in a grant,
 	// and not be read-only.
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
@@ -83,23 +84,23 @@ func (r *root) enter() error {
 	return unix.Unmount(".", unix.MNT_DETACH)
 }
 
-func (r *root) add(m *Mount) error {
+func (r *root) add(m *mount.Entry) error {
 	dir, err := r.openParent(m.Path, m.Create)
 	if err != nil {
 		return err
 	}
 	name := path.Base(m.Path)
 	switch {
-	case m.Kind == Link:
+	case m.Kind == mount.Link:
 		return ignoreExisting(unix.Symlinkat(m.Source, dir, name))
-	case m.Kind == File && m.Writable:
+	case m.Kind == mount.File && m.Writable:
 		return writeFile(dir, name, m.Data, unix.O_CREAT|unix.O_EXCL, m.Mode)
 	}
 	tree, err := r.tree(m, dir, name)
 	if err != nil {
 		return err
 	}
-	if m.Kind == Folder && !m.Writable {
+	if m.Kind == mount.Folder && !m.Writable {
 		r.sealLater = append(r.sealLater, tree)
 	} else {
 		defer release(tree)
@@ -119,7 +120,7 @@ func (r *root) add(m *Mount) error {
 // refuses both for a name that is a mount point anywhere in the namespace. So
 // the names get mounts, and a second copy of the tree then covers them all:
 // mounts that could be seen would make rename(2) across them fail with EXDEV.
-func (r *root) pin(tree int, m *Mount) error {
+func (r *root) pin(tree int, m *mount.Entry) error {
 	if len(m.Pins) == 0 {
 		return nil
 	}

@@ -21,6 +21,9 @@ type Process struct {
 // Beneath returns the descendants of root, and the members of the session that
 // it leads with theirs. It is nil when /proc does not show root.
 func Beneath(root int) []Process {
+	if self, _ := os.Readlink("/proc/self"); self != strconv.Itoa(os.Getpid()) {
+		return nil // its numbers are those of another PID namespace
+	}
 	entries, _ := os.ReadDir("/proc")
 	children := map[int][]Process{}
 	var found []Process

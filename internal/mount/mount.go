@@ -1,0 +1,45 @@
+// Package mount describes the entries of a jail's root. It is the vocabulary
+// that planning and building have in common.
+package mount
+
+// Kind says what an [Entry] puts at its path.
+type Kind string
+
+// The kinds of entry.
+const (
+	// Bind shows the host's Source, with the mounts beneath it. With no Source
+	// it shows again what the jail already has at the path.
+	Bind Kind = "bind"
+	// Device shows the host's device node Source.
+	Device Kind = "device"
+	// Folder is a new, empty folder in memory.
+	Folder Kind = "folder"
+	// File is a new file in memory that holds Data. A writable one is a plain
+	// file rather than a mount, and so has to lie in a Folder or the root.
+	File Kind = "file"
+	// Link is a symbolic link to Source.
+	Link Kind = "link"
+	// Overlay shows the host's folder Source, and keeps changes in memory.
+	Overlay Kind = "overlay"
+	// Proc is a /proc of the jail's own processes.
+	Proc Kind = "proc"
+	// Terminals is a private devpts.
+	Terminals Kind = "terminals"
+)
+
+// An Entry is one part of the root. Its paths are absolute and free of links.
+type Entry struct {
+	Kind     Kind
+	Path     string
+	Source   string
+	Data     string
+	Writable bool
+	// Mode holds the permission bits of a Folder or File.
+	Mode uint32
+	// Create allows making the path and its parents. It is never set for a
+	// path in a grant, where that would leave a placeholder on the host.
+	Create bool
+	// Pins are folders and links beneath Path that must not be renamed or
+	// removed, children before their parents.
+	Pins []string
+}

@@ -1,0 +1,99 @@
+package view
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/jail/jail/internal/mount"
+)
+
+// Fence makes a write beside a grant fail, where it would otherwise land in
+// scratch space and vanish. The folders in open stay writable, for tools.
+func (v *View) Fence(open []string) {
+	for _, r := range v.Rules() {
+		above := v.Above(r)
+		if r.Rank == Default || !r.Shows() || above.Access != Scratch {
+			continue
+		}
+		fence := ""
+		for dir := parent(r.Path); dir != above.Path; dir = parent(dir) {
+			needed := func(o string) bool { return Within(o, dir) && v.Lookup(o).Path == above.Path }
+			if slices.ContainsFunc(open, needed) {
+				break
+			}
+			fence = dir
+		}
+		if fence != "" {
+			v.Put(Rule{Path: fence, Access: Empty, Mode: 0o755, Reason: "holds a grant"})
+		}
+	}
+}
+
+// Mounts returns the entries that give effect to settled rules.
+func (v *View) Mounts(rules []*Rule) []mount.Entry {
+	var entries []mount.Entry
+	var pins []string
+	// carrier leads from a rule to the one whose mount gives it effect.
+	carrier := map[*Rule]*Rule{}
+	for _, r := range rules {
+		above := v.Above(r)
+		if r.Shows() && r.Access == above.Access && r.narrows(above) {
+			// A second mount would only make rename(2) fail across it.
+			carrier[r] = carrier[above]
+			continue
+		}
+		carrier[r] = r
+		entries = append(entries, r.entry(above))
+		if r.Access != Alias {
+			pins = append(pins, parent(r.Path))
+		}
+	}
+
+	// A rule would be lost if a folder above it were renamed, and a new one put there.
+	pinned := map[string][]string{}
+	seen := map[string]bool{}
+	for _, name := range append(pins, v.anchors...) {
+		r := v.Lookup(name)
+		if r.Access != Writable || !r.mirrors() {
+			continue
+		}
+		for top := carrier[r].Path; name != top && !seen[name]; name = parent(name) {
+			seen[name] = true
+			pinned[top] = append(pinned[top], name)
+		}
+	}
+	for i := range entries {
+		entries[i].Pins = pinned[entries[i].Path]
+		slices.SortFunc(entries[i].Pins, func(a, b string) int { return strings.Compare(b, a) })
+	}
+	return entries
+}
+
+func (r *Rule) entry(above *Rule) mount.Entry {
+	e := mount.Entry{Path: r.Path, Create: !r.restricts() && !above.mirrors()}
+	switch r.Access {
+	case Writable, ReadOnly, Socket:
+		e.Kind, e.Source, e.Writable = mount.Bind, r.hostPath(), r.Access == Writable
+	case Protected:
+		e.Kind = mount.Bind
+	case CopyOnWrite:
+		e.Kind, e.Source, e.Writable = mount.Overlay, r.hostPath(), true
+	case Device:
+		e.Kind, e.Source = mount.Device, r.hostPath()
+	case Hidden, Replaced:
+		if e.Kind, e.Mode, e.Data = mount.File, r.Mode, r.Data; r.Folder {
+			e.Kind = mount.Folder
+		}
+	case Scratch, Empty:
+		e.Kind, e.Mode, e.Writable = mount.Folder, r.Mode, r.Access == Scratch
+	case Generated:
+		e.Kind, e.Mode, e.Data, e.Writable = mount.File, r.Mode, r.Data, true
+	case Alias:
+		e.Kind, e.Source = mount.Link, r.Source
+	case Proc:
+		e.Kind, e.Writable = mount.Proc, true
+	case Terminals:
+		e.Kind, e.Writable = mount.Terminals, true
+	}
+	return e
+}

@@ -1,0 +1,122 @@
+package view
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// maxLinks is the kernel's limit on the links in one look-up.
+const maxLinks = 40
+
+// A Target is what a path leads to on the host.
+type Target struct {
+	// Path is free of links. From the first name that is missing it is as spelled.
+	Path string
+	Mode fs.FileMode
+	// Links are those that were followed on the way.
+	Links []Link
+	// Err says why the path leads nowhere, if it does not.
+	Err error
+	// reached is as far as the path exists.
+	reached string
+}
+
+// A Link is a symbolic link, and where it leads in the end.
+type Link struct{ Path, To string }
+
+// Missing reports whether there is nothing at the path.
+func (t Target) Missing() bool {
+	return errors.Is(t.Err, fs.ErrNotExist) || errors.Is(t.Err, syscall.ENOTDIR)
+}
+
+// A Resolver follows paths on the host, and looks at each name only once.
+type Resolver struct {
+	seen map[string]Target
+}
+
+// Resolve follows an absolute path as the kernel would.
+func (r *Resolver) Resolve(name string) Target {
+	return r.walk("/", name, 0)
+}
+
+func (r *Resolver) walk(from, name string, depth int) Target {
+	if path.IsAbs(name) {
+		from = "/"
+	}
+	t := Target{Path: from, Mode: fs.ModeDir, reached: from}
+	for part := range strings.SplitSeq(name, "/") {
+		switch {
+		case part == "" || part == ".":
+		case t.Err != nil:
+			t.Path = path.Join(t.Path, part)
+		case !t.Mode.IsDir():
+			t.Path, t.Err = path.Join(t.Path, part), syscall.ENOTDIR
+		case part == "..":
+			t.Path = path.Dir(t.Path)
+			t.reached = t.Path
+		default:
+			links := t.Links
+			if t = r.step(t.Path, part, depth); len(links) > 0 {
+				t.Links = slices.Concat(links, t.Links)
+			}
+			if len(t.Links) > maxLinks {
+				t.Err = syscall.ELOOP
+			}
+		}
+	}
+	return t
+}
+
+// step looks up one name in a folder whose path is free of links.
+func (r *Resolver) step(dir, part string, depth int) Target {
+	name := Join(dir, part)
+	if t, ok := r.seen[name]; ok {
+		return t
+	}
+	t := Target{Path: name, reached: dir}
+	switch info, err := os.Lstat(name); {
+	case err != nil:
+		t.Err = errors.Unwrap(err)
+	case info.Mode()&fs.ModeSymlink == 0:
+		t.Mode, t.reached = info.Mode(), name
+	case depth >= maxLinks:
+		t.Err = syscall.ELOOP
+	default:
+		to, err := os.Readlink(name)
+		if err != nil {
+			t.Err = errors.Unwrap(err)
+			break
+		}
+		t = r.walk(dir, to, depth+1)
+		t.Links = slices.Concat([]Link{{name, t.Path}}, t.Links)
+	}
+	if r.seen == nil {
+		r.seen = map[string]Target{}
+	}
+	r.seen[name] = t
+	return t
+}
+
+// Within reports whether name is dir or lies beneath it. Both must be clean.
+func Within(name, dir string) bool {
+	rest, ok := strings.CutPrefix(name, dir)
+	return ok && (rest == "" || rest[0] == '/' || dir == "/")
+}
+
+// Join is path.Join for a clean folder and a plain name, without the cleaning.
+func Join(dir, name string) string {
+	if dir == "/" {
+		return dir + name
+	}
+	return dir + "/" + name
+}
+
+// parent is path.Dir for a clean, absolute path.
+func parent(name string) string {
+	return name[:max(strings.LastIndexByte(name, '/'), 1)]
+}

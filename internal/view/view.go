@@ -1,0 +1,169 @@
+// Package view turns rules about paths into the file tree that a jail sees.
+// The model is that the most specific path wins. It reads the host's tree to
+// follow links, and changes nothing.
+package view
+
+import (
+	"maps"
+	"slices"
+)
+
+// A View is a set of rules.
+type View struct {
+	Resolver
+	rules map[string]*Rule
+	// anchors are links and folders that a rule's path was reached through, and
+	// that must therefore stay where they are.
+	anchors []string
+}
+
+// New returns a view in which nothing can be seen.
+func New() *View {
+	return &View{rules: map[string]*Rule{"/": {Path: "/", Access: Empty, Rank: Fixed, Reason: "not granted"}}}
+}
+
+// Put adds a rule whose path needs no resolving.
+func (v *View) Put(r Rule) {
+	if old := v.rules[r.Path]; old == nil || r.beats(old) {
+		v.rules[r.Path] = &r
+	}
+}
+
+// Add adds a rule for a target, so that it holds under every name that leads
+// there. For a missing target, it only keeps the way there from being changed.
+func (v *View) Add(t Target, r Rule) {
+	r.Path, r.Folder = t.Path, t.Mode.IsDir()
+	for _, link := range t.Links {
+		if r.restricts() || r.Rank > Default {
+			v.anchors = append(v.anchors, link.Path)
+		}
+		if !r.restricts() {
+			v.Put(Rule{Path: link.Path, Access: Alias, Rank: r.Rank, Source: link.To, Reason: r.Reason})
+		}
+	}
+	switch {
+	case t.Err != nil && (r.restricts() || r.mirrors()):
+		if len(t.Links) > 0 || !t.Missing() {
+			v.anchors = append(v.anchors, t.reached)
+		}
+		return
+	case r.Masks() && r.Folder:
+		r.Mode = 0o555
+	case r.Masks():
+		r.Mode = 0o444 | uint32(t.Mode&0o111)
+	}
+	v.Put(r)
+}
+
+// Lookup returns the rule that decides a path which is free of links. Before
+// [View.Settle], that may be a rule which turns out to have no effect.
+func (v *View) Lookup(name string) *Rule {
+	for {
+		if r := v.rules[name]; r != nil && r.Access != Alias {
+			return r
+		}
+		name = parent(name)
+	}
+}
+
+// Above returns the rule that would decide r's path if r did not.
+func (v *View) Above(r *Rule) *Rule { return v.Lookup(parent(r.Path)) }
+
+// Visible reports whether the jail finds the host's file by the same way.
+func (v *View) Visible(t Target) bool {
+	for _, link := range t.Links {
+		if v.rules[link.Path] == nil && !v.Lookup(link.Path).mirrors() {
+			return false
+		}
+	}
+	return v.Lookup(t.Path).mirrors()
+}
+
+// Rules returns the rules, parents first.
+func (v *View) Rules() []*Rule {
+	rules := make([]*Rule, 0, len(v.rules))
+	for _, name := range slices.Sorted(maps.Keys(v.rules)) {
+		rules = append(rules, v.rules[name])
+	}
+	return rules[1:] // not the root
+}
+
+// Settle drops the rules that have no effect, and returns the others.
+func (v *View) Settle() []*Rule {
+	v.followSources()
+	// A hidden folder may not be shown itself, while a toolchain in it would be.
+	for name, r := range v.rules {
+		if r.Rank == Default && r.Shows() && !r.restricts() && v.beneathHidden(name) {
+			delete(v.rules, name)
+		}
+	}
+	return slices.DeleteFunc(v.Rules(), func(r *Rule) bool {
+		if v.holds(r, v.Above(r)) {
+			return false
+		}
+		delete(v.rules, r.Path)
+		return true
+	})
+}
+
+// beneathHidden reports whether a path is in a hidden folder, with no grant between.
+func (v *View) beneathHidden(name string) bool {
+	for name != "/" {
+		name = parent(name)
+		if r := v.rules[name]; r != nil && r.Access != Alias && (r.Access == Hidden || r.Rank > Default) {
+			return r.Access == Hidden
+		}
+	}
+	return false
+}
+
+func (v *View) holds(r, above *Rule) bool {
+	switch {
+	case r.Access == Protected:
+		return above.Access == Writable && r.narrows(above) || above.Access == Proc
+	case r.Masks():
+		return above.Shows() && r.narrows(above) || above.Access == Proc
+	case r.Access == Alias:
+		return !above.mirrors()
+	case r.Access == Generated:
+		return !above.Shows()
+	case !r.Shows() && above.mirrors():
+		return v.Resolve(r.Path).Err == nil // nothing can be mounted on a name that is not there
+	}
+	return true
+}
+
+// narrows reports whether r is about the host's file that above shows there.
+func (r *Rule) narrows(above *Rule) bool {
+	return r.hostPath() == above.hostPath()+r.Path[len(above.Path):]
+}
+
+func (r *Rule) hostPath() string {
+	if r.Source != "" {
+		return r.Source
+	}
+	return r.Path
+}
+
+// followSources repeats each restriction wherever its path is shown a second
+// time, as a kept home is.
+func (v *View) followSources() {
+	var moved []*Rule
+	for _, r := range v.rules {
+		if r.Shows() && !r.restricts() && r.Source != "" {
+			moved = append(moved, r)
+		}
+	}
+	if len(moved) == 0 {
+		return
+	}
+	for _, r := range v.Rules() {
+		for _, m := range moved {
+			if r.restricts() && r.Source == "" && r.Path != m.Source && Within(r.Path, m.Source) {
+				twin := *r
+				twin.Path, twin.Source = m.Path+r.Path[len(m.Source):], r.Path
+				v.Put(twin)
+			}
+		}
+	}
+}
