@@ -1,0 +1,199 @@
+package defaults
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Tools is what the caller's toolchains need.
+type Tools struct {
+	// ReadOnly is shown, and Caches are shown copy-on-write. Either may lie in
+	// the other. Hidden are the secrets among or beside them.
+	ReadOnly, Caches, Hidden []Entry
+	// Scratch are folders under the home, above some of those paths, in which
+	// tools expect to write. Parents come first.
+	Scratch []string
+	// Locations are NAME=VALUE pairs that point each toolchain at its real
+	// place, for a jail whose HOME is elsewhere.
+	Locations []string
+}
+
+// Toolchains finds the caller's toolchains and their caches.
+//
+// untrusted reports the paths that a jailed command can write, given with no
+// link in their folders. Nothing there is returned, read or followed, or else
+// one run could choose what the next one sees.
+func Toolchains(h Host, untrusted func(path string) bool) Tools {
+	s := newSurvey(h, untrusted)
+	if r, ok := s.follow(h.locate(goEnvFile)); ok && r.kind.IsRegular() {
+		s.host = h.withGoSettings(r.real)
+	}
+	for _, t := range toolchains {
+		s.toolchain(t)
+	}
+	s.searchPath()
+	s.hideCredentials()
+	s.findScratch()
+	return s.Tools
+}
+
+// VersionFiles returns the files in the folders above dir that choose which
+// version a shim runs there, such as a workspace's .tool-versions. Without
+// them a shim would silently run another. untrusted is as for [Toolchains].
+func VersionFiles(h Host, dir string, untrusted func(path string) bool) []Entry {
+	if !strings.Contains(h.getenv("PATH")+":", "/shims:") && !strings.Contains(h.getenv("PATH"), "cargo/bin") {
+		return nil
+	}
+	s := newSurvey(h, untrusted)
+	for dir = filepath.Dir(dir); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		for name := range versionFiles.all() {
+			// Such a folder may be a project that another run was granted.
+			if path := join(dir, name); s.disk.exists(path) && s.disk.node(path).kind.IsRegular() {
+				s.setting(Entry{path, "it chooses a tool's version"})
+			}
+		}
+	}
+	return s.ReadOnly
+}
+
+// A survey gathers the result of [Toolchains].
+type survey struct {
+	Tools
+	host      Host
+	disk      *disk
+	untrusted func(string) bool
+	// common holds commonFolders, and stores every possible credential store,
+	// both also under their real names.
+	common []string
+	stores []Entry
+	// visible holds the real names of ReadOnly and Caches.
+	visible []string
+	// examined holds the folders whose prefix has been shown.
+	examined []string
+}
+
+func newSurvey(h Host, untrusted func(string) bool) *survey {
+	s := &survey{host: h, disk: newDisk(h), untrusted: untrusted}
+	for folder := range h.expand(commonFolders) {
+		s.common = append(s.common, folder)
+		if r, ok := s.disk.follow(folder, inKernelTree); ok && r.real != folder {
+			s.common = append(s.common, r.real)
+		}
+	}
+	for e := range h.stores("/") {
+		if !s.disk.exists(e.Path) {
+			continue
+		}
+		if r, ok := s.disk.follow(e.Path, inKernelTree); ok {
+			s.stores = append(s.stores, Entry{r.real, e.Reason})
+		}
+	}
+	return s
+}
+
+func (s *survey) follow(path string) (route, bool) {
+	if path == "" || !s.disk.exists(path) {
+		return route{}, false
+	}
+	return s.disk.follow(path, func(step string) bool { return inKernelTree(step) || s.untrusted(step) })
+}
+
+func (s *survey) isCommon(real string) bool {
+	return slices.ContainsFunc(s.common, func(folder string) bool { return beneath(folder, real) })
+}
+
+func (s *survey) inStore(real string) bool {
+	return slices.ContainsFunc(s.stores, func(store Entry) bool { return beneath(real, store.Path) })
+}
+
+func (s *survey) isVisible(real string) bool {
+	// A home in the system trees is replaced like any other.
+	return inSystem(real) && (!beneath(real, s.host.Home) || !inSystem(s.host.Home)) ||
+		slices.ContainsFunc(s.visible, func(dir string) bool { return beneath(real, dir) })
+}
+
+// admit resolves a path that may be shown: a file or folder that is trusted,
+// narrow, and no credential.
+func (s *survey) admit(path string) (route, bool) {
+	r, ok := s.follow(path)
+	return r, ok && (r.kind.IsDir() || r.kind.IsRegular()) && !s.isCommon(r.real) && !s.inStore(r.real)
+}
+
+// show makes a path visible, and reports whether it now is.
+func (s *survey) show(e Entry) bool {
+	r, ok := s.admit(e.Path)
+	if ok && !r.within(s.isVisible) {
+		s.ReadOnly = add(s.ReadOnly, e)
+		s.visible = append(s.visible, r.real)
+	}
+	return ok
+}
+
+func (s *survey) setting(e Entry) {
+	if !s.hideIfSecret(e.Path) {
+		s.show(e)
+	}
+}
+
+// hideIfSecret hides a settings file that holds a secret, or is too odd to tell.
+func (s *survey) hideIfSecret(path string) bool {
+	r, ok := s.admit(path)
+	if !ok {
+		return false
+	}
+	if r.kind.IsRegular() {
+		if text, ok := readText(r.real); ok && !holdsSecret(text) {
+			return false
+		}
+	}
+	s.Hidden = add(s.Hidden, Entry{path, "settings that hold a secret"})
+	return true
+}
+
+func (s *survey) toolchain(t toolchain) {
+	root := s.host.locate(t.root)
+	if root == "" || !s.disk.exists(root) {
+		return
+	}
+	found := false
+	for name := range t.shown.all() {
+		found = s.show(Entry{join(root, name), "files of " + t.name}) || found
+	}
+	for name := range t.settings.all() {
+		s.setting(Entry{join(root, name), "settings of " + t.name})
+	}
+	for name := range t.caches.all() {
+		e := Entry{join(root, name), "cache of " + t.name}
+		if r, ok := s.admit(e.Path); ok && r.kind.IsDir() {
+			s.Caches = add(s.Caches, e)
+			s.visible = append(s.visible, r.real)
+		}
+	}
+	// A tool with nothing but a cache starts a new one in the other home.
+	if place, _, _ := strings.Cut(string(t.root), " "); found && place[0] == '$' && !strings.Contains(place, "/") {
+		s.Locations = append(s.Locations, place[1:]+"="+root)
+	}
+}
+
+func (s *survey) hideCredentials() {
+	for _, store := range s.stores {
+		if slices.ContainsFunc(s.visible, func(dir string) bool { return beneath(store.Path, dir) }) {
+			s.Hidden = add(s.Hidden, store)
+		}
+	}
+}
+
+// findScratch lists the folders between the home and what is shown in it.
+func (s *survey) findScratch() {
+	shown := slices.Concat(s.ReadOnly, s.Caches)
+	for _, e := range shown {
+		for dir := filepath.Dir(e.Path); dir != s.disk.home && beneath(dir, s.disk.home); dir = filepath.Dir(dir) {
+			if !slices.ContainsFunc(shown, func(other Entry) bool { return beneath(dir, other.Path) }) {
+				s.Scratch = append(s.Scratch, dir)
+			}
+		}
+	}
+	slices.Sort(s.Scratch)
+	s.Scratch = slices.Compact(s.Scratch)
+}
