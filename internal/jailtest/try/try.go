@@ -15,7 +15,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -34,15 +36,25 @@ func Main() {
 }
 
 func find(name string) action {
-	for _, actions := range []map[string]action{fileActions()} {
+	general := map[string]action{"batch": batch, "nothing": silent(func([]string) error { return nil })}
+	for _, actions := range []map[string]action{general, fileActions(), kernelActions(), networkActions(), processActions()} {
 		if found, ok := actions[name]; ok {
 			return found
 		}
 	}
-	if name != "nothing" {
-		fail(fmt.Errorf("no action %q", name))
+	fail(fmt.Errorf("no action %q", name))
+	return nil
+}
+
+// batch takes pairs of an action and its one argument. It returns a line for
+// each: the outcome, a colon, and what was read.
+func batch(args []string) (string, error) {
+	var lines strings.Builder
+	for pair := range slices.Chunk(args, 2) {
+		read, err := find(pair[0])(pair[1:])
+		fmt.Fprintf(&lines, "%s:%s\n", outcome(err), read)
 	}
-	return func([]string) (string, error) { return "", nil }
+	return lines.String(), nil
 }
 
 func outcome(err error) string {
