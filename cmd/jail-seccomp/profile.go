@@ -41,11 +41,11 @@ func readProfile(data []byte, t target) (specs.LinuxSeccomp, error) {
 		if entry == nil {
 			return specs.LinuxSeccomp{}, errors.New("a rule is null")
 		}
-		if entry.Name != "" {
+		if name := entry.Name; name != "" { //nolint:staticcheck // old profiles still use it
 			if len(entry.Names) > 0 {
-				return specs.LinuxSeccomp{}, fmt.Errorf(`rule for %q: "name" and "names" cannot both be given`, entry.Name)
+				return specs.LinuxSeccomp{}, fmt.Errorf(`rule for %q: "name" and "names" cannot both be given`, name)
 			}
-			entry.Names = []string{entry.Name}
+			entry.Names = []string{name}
 		}
 		if t.meetsAll(entry.Includes) && !t.meetsAny(entry.Excludes) {
 			profile.Syscalls = append(profile.Syscalls, entry.LinuxSyscall)
@@ -121,17 +121,17 @@ func explain(err error, data []byte) error {
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return fmt.Errorf("line %d: %w", line(syntax.Offset), err)
 	}
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch == err {
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && errors.Unwrap(err) == nil {
 		what := "the profile"
 		if mismatch.Field != "" {
 			what = fmt.Sprintf("%q", mismatch.Field[strings.LastIndex(mismatch.Field, ".")+1:])
 		}
 		return fmt.Errorf("line %d: unexpected %s for %s", line(mismatch.Offset), mismatch.Value, what)
 	}
-	switch err {
-	case io.EOF:
+	switch {
+	case errors.Is(err, io.EOF):
 		return errors.New("it is empty")
-	case io.ErrUnexpectedEOF:
+	case errors.Is(err, io.ErrUnexpectedEOF):
 		return errors.New("it ends in the middle of the JSON")
 	}
 	return errors.New(strings.TrimPrefix(err.Error(), "json: "))
