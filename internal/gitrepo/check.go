@@ -1,0 +1,260 @@
+//go:build linux
+
+package gitrepo
+
+import (
+	"bytes"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// A Finding is something that could have made git run a program, and was set
+// aside. If only part of a file could, the rest is left at Path.
+type Finding struct {
+	Path    string
+	MovedTo string
+	Reason  string // text from the file is quoted in it
+}
+
+// Check vets what appeared or changed during a run, and renames what could make
+// git run a program. It must be called once every process of the run is dead.
+// It returns the findings even with an error, which means that something could
+// not be vetted or moved.
+//
+// writable reports whether a path, which is free of links and may not exist,
+// lies in a writable grant. Nothing elsewhere is touched.
+//
+// Protected files are vetted too: when the host replaces one, as `git config`
+// does, the kernel drops the mount that kept it read-only.
+func (g *Guard) Check(writable func(path string) bool) ([]Finding, error) {
+	c := &checker{guard: g, writable: writable}
+	c.survey = survey{env: g.env, earlier: g.read, visit: c.vet}
+	c.follow, c.unlock = c.vetLink, c.restoreAccess
+	err := c.run(g.repo, g.tops)
+	return c.findings, err
+}
+
+type checker struct {
+	survey
+	guard    *Guard
+	writable func(string) bool
+	findings []Finding
+}
+
+// exposed reports whether the command could have put something at path.
+func (c *checker) exposed(path string) bool {
+	return c.writable(filepath.Dir(path)) &&
+		!slices.ContainsFunc(c.guard.Exempt, func(exempt string) bool { return within(path, exempt) })
+}
+
+// vetLink sets aside every new link on the way to something that git consults.
+// Git makes none, and what one leads to can change after it was vetted.
+func (c *checker) vetLink(link, target string) bool {
+	if c.guard.links[link] == target || !c.exposed(link) || c.inHeldHooks(link) {
+		return true
+	}
+	c.setAside(link, nil, fmt.Sprintf("a new link to %q, which git would follow", target))
+	return false
+}
+
+// held reports whether the same file or folder is still at a protected path.
+// Then it was read-only all along, and any change to it is the user's.
+func (c *checker) held(at place) bool {
+	before := c.guard.stamps[at.path]
+	return before.exists() && before.fileID == at.fileID && (before.isFolder() || before.links == 1)
+}
+
+func (c *checker) inHeldHooks(path string) bool {
+	dir := filepath.Dir(path)
+	return slices.Contains(c.guard.hooks, dir) && c.held(c.find(dir))
+}
+
+func (c *checker) vet(it item) {
+	if it.stamp == c.guard.stamps[it.path] && it.role != roleIndex || !c.exposed(it.path) {
+		return
+	}
+	switch it.role {
+	case roleConfig:
+		c.vetConfig(it)
+	case roleHooks:
+		if !c.held(it.place) {
+			for name := range strings.FieldsSeq(hookNames) {
+				c.item(roleHook, it.path+"/"+name, "")
+			}
+		}
+	case roleHook:
+		if !it.isFolder() && !c.held(it.place) && !c.inHeldHooks(it.path) && !c.copiesOwnHook(it) {
+			c.setAside(it.path, nil, "a new git hook")
+		}
+	case rolePointer:
+		c.vetPointer(it)
+	case roleCommonDir:
+		// Git writes exactly this, and only in a worktree's folder.
+		text, _ := readFile(it.path, maxPointer)
+		if string(text) != "../..\n" || filepath.Base(filepath.Dir(it.gitDir)) != "worktrees" {
+			c.setAside(it.path, nil, "it makes git take its config and hooks from another folder")
+		}
+	case roleAlternates:
+		if c.guard.gitDirs[it.gitDir] && !c.held(it.place) {
+			c.setAside(it.path, nil, "it could expose another repository to a later run")
+		}
+	case roleBareHead:
+		if !c.guard.stamps[it.path].exists() {
+			c.setAside(it.path, nil, "it makes git take the worktree for a bare repository")
+		}
+	case roleTodo:
+		c.vetTodo(it)
+	case roleStrategy, roleOptions:
+		c.vetStrategy(it)
+	case roleIndex:
+		c.setAside(it.path, nil, "an index that cannot be read may hide a nested repository")
+	case roleData:
+	}
+}
+
+// copiesOwnHook reports whether a hook is one of the user's, checked out again.
+func (c *checker) copiesOwnHook(it item) bool {
+	text, err := readFile(it.path, maxText)
+	if err != nil || it.links != 1 {
+		return false
+	}
+	return slices.ContainsFunc(c.guard.hooks, func(dir string) bool {
+		own := dir + "/" + filepath.Base(it.spelling)
+		s, _ := lstat(own)
+		known, err := readFile(own, maxText)
+		return err == nil && s.isFile() && s.mode&0o100 != 0 && c.inHeldHooks(own) && bytes.Equal(text, known)
+	})
+}
+
+// vetPointer lets a new .git file lead to a git folder that the survey can vet,
+// or to one that expects it. Any other would bring that repository's hooks and
+// filters to bear on files of the command's choosing.
+func (c *checker) vetPointer(it item) {
+	if target, err := readPointer(it.spelling, "gitdir: "); err == nil {
+		if at := c.find(target); at.isFolder() {
+			if r, err := openWorktree(filepath.Dir(it.spelling)); c.writable(at.path) || r != nil && err == nil {
+				return
+			}
+		}
+	}
+	c.setAside(it.path, nil, "it does not lead to a git folder of this checkout")
+}
+
+// vetConfig takes out the new settings that are not known to be harmless.
+func (c *checker) vetConfig(it item) {
+	now, err := readConfig(it.path)
+	if absent(err) {
+		return
+	}
+	before := c.earlier.configs[it.path].content
+	if err != nil {
+		c.setAside(it.path, before.text(), "it is not a git config file that can be vetted")
+		return
+	}
+	known := make(map[setting]bool, len(before))
+	for _, s := range before {
+		known[s] = true
+	}
+	remotes := map[string]bool{"remote...url": true} // "." is the repository itself
+	for _, s := range slices.Concat(now, c.earlier.configs[c.commonConfig(it)].content) {
+		remotes[s.key] = true
+	}
+	var kept config
+	var dropped []string
+	for _, s := range now {
+		if known[s] || c.harmless(s, it.gitDir, remotes) {
+			kept = append(kept, s)
+		} else {
+			dropped = append(dropped, withoutTokens(s.key))
+		}
+	}
+	if len(dropped) > 0 {
+		c.setAside(it.path, kept.text(), fmt.Sprintf("new settings could run a program: %.80q", dropped[:min(len(dropped), 8)]))
+	}
+}
+
+func (c *checker) commonConfig(it item) string {
+	if parent := filepath.Dir(it.gitDir); filepath.Base(parent) == "worktrees" {
+		return filepath.Dir(parent) + "/config"
+	}
+	return it.gitDir + "/config"
+}
+
+func (c *checker) harmless(s setting, gitDir string, keys map[string]bool) bool {
+	switch s.shape() {
+	case "core.worktree":
+		// Anywhere else, a checkout would write outside the grant.
+		at := c.find(join(gitDir, s.value))
+		return gitDir != "" && at.path != "" && c.writable(at.path) && !within(at.path, gitDir) &&
+			!slices.Contains(strings.Split(at.path, "/"), ".git")
+	case "remote.*.url", "remote.*.pushurl", "submodule.*.url":
+		return c.harmlessURL(s.value)
+	case "branch.*.remote", "branch.*.pushremote", "remote.pushdefault":
+		return keys["remote."+s.value+".url"] || c.harmlessURL(s.value)
+	case "submodule.*.update":
+		return !strings.HasPrefix(s.value, "!")
+	case "extensions.refstorage":
+		return s.value == "files" || s.value == "reftable"
+	case "core.fsmonitor":
+		return !s.isTrue()
+	}
+	return s.listedIn(preferences) || s.listedIn(bookkeeping)
+}
+
+// harmlessURL refuses remote helpers, and local repositories that the command
+// could write, whose hooks a push would run.
+func (c *checker) harmlessURL(url string) bool {
+	if path := strings.TrimPrefix(url, "file://"); filepath.IsAbs(path) {
+		// Git tries the name with ".git" too, and decodes a file URL.
+		for _, path := range []string{path, path + ".git", path + "/.git"} {
+			if at := c.find(path); at.path == "" || c.writable(at.path) {
+				return false
+			}
+		}
+		return !strings.Contains(path, "%")
+	}
+	before, after, ok := strings.Cut(url, ":")
+	if strings.HasPrefix(after, "//") {
+		return slices.Contains([]string{"https", "http", "ssh", "git", "git+ssh"}, before) && !strings.HasPrefix(after, "//-")
+	}
+	return ok && before != "" && before[0] != '-' && !strings.Contains(before, "/") && !strings.HasPrefix(after, ":")
+}
+
+// vetTodo takes out the new commands that `git rebase --continue` would run.
+func (c *checker) vetTodo(it item) {
+	text, err := readFile(it.path, maxText)
+	if err != nil {
+		c.setAside(it.path, nil, "it is not a list of rebase steps that can be vetted")
+		return
+	}
+	known := map[string]bool{}
+	for line := range strings.Lines(c.guard.texts[it.path]) {
+		known[line] = true
+	}
+	var kept []byte
+	for line := range strings.Lines(string(text)) {
+		if step := strings.TrimLeft(line, " \t\r"); known[line] || !strings.HasPrefix(step, "x") && !strings.HasPrefix(step, "exec") {
+			kept = append(kept, line...)
+		}
+	}
+	if len(kept) != len(text) {
+		c.setAside(it.path, append(kept, '\n'), "new exec steps would run when the rebase continues")
+	}
+}
+
+// vetStrategy allows git's own merge strategies. Any other names a program.
+func (c *checker) vetStrategy(it item) {
+	text, err := readFile(it.path, maxText)
+	strategy := strings.TrimSuffix(string(text), "\n")
+	if err == nil && it.role == roleOptions {
+		var options config
+		options, err = parseConfig(string(text))
+		strategy = options.get("options.strategy")
+	}
+	builtIn := []string{"", "ort", "recursive", "resolve", "octopus", "ours", "subtree"}
+	if err != nil || !slices.Contains(builtIn, strategy) && string(text) != c.guard.texts[it.path] {
+		c.setAside(it.path, nil, "it names a merge program that is not git's own")
+	}
+}

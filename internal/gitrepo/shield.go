@@ -1,0 +1,86 @@
+//go:build linux
+
+package gitrepo
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"path/filepath"
+	"slices"
+)
+
+// Shield returns what keeps git inside a jail from staging the masks over the
+// given absolute paths: files that belong in the folder dir, and
+// GIT_CONFIG_COUNT variables. Several repositories can share dir, and
+// [JoinSettings] combines their variables. Paths outside the worktree are
+// passed over.
+//
+// An untracked mask is ignored, and a tracked file is read through a filter
+// that yields what the index holds. A masked folder with tracked files must
+// have mode 0, which git does not take for a deletion.
+func (r *Repository) Shield(env Environment, masked []string, dir string) (files []File, variables []string, err error) {
+	var ignored, filtered []byte
+	for _, path := range masked {
+		if name, ok := r.entryName(path); ok && name != "" {
+			pattern := "/" + escapeGlob(name)
+			ignored = append(ignored, pattern+"\n"...)
+			filtered = append(appendQuoted(filtered, pattern), " filter=jail-mask -text -ident -working-tree-encoding\n"...)
+		}
+	}
+	if ignored == nil {
+		return nil, nil, nil
+	}
+	l := loader{env: env, repo: r}
+	user, err := l.user()
+	if err != nil {
+		return nil, nil, err
+	}
+	local, err := l.local()
+	if err != nil {
+		return nil, nil, err
+	}
+
+	sum := sha256.Sum256([]byte(r.GitDir))
+	prefix := join(dir, hex.EncodeToString(sum[:8])+".")
+	settings := config{
+		{key: "filter.jail-mask.clean", value: "git cat-file blob :0:%f"},
+		{key: "filter.jail-mask.smudge", value: "cat"},
+		{key: "filter.jail-mask.required", value: "true"},
+	}
+	add := func(f patternFile, patterns []byte) error {
+		path := f.path(env, user)
+		if s, ok := local.last(f.key); ok {
+			path = r.visibleFile(env.expand(s.value, r.Worktree), masked, path)
+		}
+		own, err := readPatterns(path)
+		files = append(files, File{prefix + f.name, slices.Concat(own, []byte("\n"), patterns)})
+		settings = append(settings, setting{key: f.key, value: prefix + f.name})
+		return err
+	}
+	ignore, attributes := patternFiles()
+	if err := add(ignore, ignored); err != nil {
+		return nil, nil, err
+	}
+	if err := add(attributes, filtered); err != nil {
+		return nil, nil, err
+	}
+	files = append(files, File{prefix + "config", settings.text()})
+	include := setting{key: "includeif.gitdir:" + escapeGlob(r.GitDir) + ".path", value: prefix + "config"}
+	return files, config{include}.variables(), nil
+}
+
+// visibleFile returns path if the jail could read it anyway, else fallback.
+// The repository's config may be forged, to have a secret copied into the jail.
+func (r *Repository) visibleFile(path string, masked []string, fallback string) string {
+	path, err := filepath.EvalSymlinks(path)
+	if err != nil || !r.holds(path) || slices.ContainsFunc(masked, func(mask string) bool { return within(path, mask) }) {
+		return fallback
+	}
+	// Config files are shown only without their credentials.
+	if c, err := readConfig(path); err == nil {
+		if _, secret := c.withoutSecrets(); secret {
+			return fallback
+		}
+	}
+	return path
+}
