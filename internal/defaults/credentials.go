@@ -61,11 +61,9 @@ var credentials = []group{
 // Credentials returns the credential stores that exist at or beneath the
 // folder within. It goes by the names of both, and makes no system call when no
 // store could lie there.
-func Credentials(h Host, within string) []Entry {
-	return credentialsIn(h, newDisk(h), filepath.Clean(within))
-}
-
-func credentialsIn(h Host, d *disk, within string) (found []Entry) {
+func Credentials(h Host, within string) (found []Entry) {
+	within = filepath.Clean(within)
+	d := newDisk(h)
 	for e := range h.stores(within) {
 		if beneath(e.Path, within) && d.exists(e.Path) {
 			found = add(found, e)

@@ -79,7 +79,7 @@ func (h Host) expand(p places) iter.Seq[string] {
 		for place := range strings.FieldsSeq(string(p)) {
 			start, rest, _ := strings.Cut(place, "/")
 			for _, base := range h.bases(start) {
-				if filepath.IsAbs(base) && !yield(filepath.Join(base, rest)) {
+				if filepath.IsAbs(base) && !yield(join(filepath.Clean(base), rest)) {
 					return
 				}
 			}
@@ -159,7 +159,7 @@ func (h Host) entriesNear(table []group, path string) iter.Seq[Entry] {
 
 // join is filepath.Join for arguments that are already clean.
 func join(dir, name string) string {
-	if name == "." {
+	if name == "." || name == "" {
 		return dir
 	}
 	return strings.TrimSuffix(dir, "/") + "/" + name

@@ -2,7 +2,6 @@ package defaults
 
 import (
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -40,7 +39,7 @@ type node struct {
 }
 
 func newDisk(h Host) *disk {
-	return &disk{home: filepath.Clean(h.Home), listings: map[string]listing{}, nodes: map[string]node{}}
+	return &disk{home: filepath.Clean(h.Home), listings: map[string]listing{}, nodes: map[string]node{"/": {exists: true, kind: fs.ModeDir}}}
 }
 
 func (d *disk) list(dir string) []fs.DirEntry {
@@ -53,41 +52,38 @@ func (d *disk) list(dir string) []fs.DirEntry {
 	return l.entries
 }
 
-// node describes path without following its last element.
+// node describes a clean, absolute path without following its last element.
 func (d *disk) node(path string) node {
-	n, ok := d.nodes[path]
-	if !ok {
-		n = d.lookUp(path)
-		d.nodes[path] = n
+	if n, ok := d.nodes[path]; ok {
+		return n
 	}
-	return n
-}
-
-func (d *disk) lookUp(path string) node {
-	dir, name := filepath.Dir(path), filepath.Base(path)
-	if path == "/" {
-		return node{exists: true, kind: fs.ModeDir}
-	}
-	if path != d.home && !d.exists(dir) {
+	slash := strings.LastIndexByte(path, '/')
+	dir, name := path[:max(slash, 1)], path[slash+1:]
+	if _, listed := d.listings[dir]; !listed && path != d.home && !d.exists(dir) {
 		return node{}
 	}
 	if d.crowded(dir) {
 		d.list(dir)
 	}
 	if l, ok := d.listings[dir]; ok && !l.unlisted {
-		i, found := slices.BinarySearchFunc(l.entries, name, func(e fs.DirEntry, name string) int {
-			return strings.Compare(e.Name(), name)
-		})
-		if !found {
-			return node{}
-		}
-		return node{exists: true, kind: l.entries[i].Type()}
+		return l.find(name)
 	}
-	info, err := os.Lstat(path)
-	if err != nil {
+	var n node
+	if info, err := os.Lstat(path); err == nil {
+		n = node{exists: true, kind: info.Mode().Type()}
+	}
+	d.nodes[path] = n
+	return n
+}
+
+func (l listing) find(name string) node {
+	i, found := slices.BinarySearchFunc(l.entries, name, func(e fs.DirEntry, name string) int {
+		return strings.Compare(e.Name(), name)
+	})
+	if !found {
 		return node{}
 	}
-	return node{exists: true, kind: info.Mode().Type()}
+	return node{exists: true, kind: l.entries[i].Type()}
 }
 
 // crowded reports whether the tables name so much in dir that listing it is
@@ -145,6 +141,18 @@ func (d *disk) readlink(path string) string {
 	return n.target
 }
 
+// packaged reports whether a link points straight at a package manager's
+// files, which need no following.
+func (d *disk) packaged(link string) bool {
+	target := d.readlink(link)
+	if !filepath.IsAbs(target) {
+		target = filepath.Dir(link) + "/" + target
+	}
+	target = filepath.Clean(target)
+	return beneath(target, "/usr/lib") || beneath(target, "/usr/share") || beneath(target, "/usr/bin") ||
+		beneath(target, "/usr/sbin") || beneath(target, "/nix/store")
+}
+
 // inKernelTree reports whether path lies in a tree that the jail has its own
 // of, so that the host's must never be shown in its place.
 func inKernelTree(path string) bool {
@@ -157,28 +165,34 @@ func permits(path string, bits fs.FileMode) bool {
 	return err == nil && info.Mode()&bits != 0
 }
 
-// open never waits, even if a pipe was put in a file's place.
-func open(path string) (*os.File, error) {
-	return os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
-}
+// openFlags never wait, even if a pipe was put in a file's place. Files are
+// opened without package os, which would start the network poller for them.
+const openFlags = syscall.O_RDONLY | syscall.O_NONBLOCK | syscall.O_NOCTTY | syscall.O_CLOEXEC
 
 func readable(path string) bool {
-	f, err := open(path)
-	return err == nil && f.Close() == nil
+	fd, err := syscall.Open(path, openFlags, 0)
+	if err != nil {
+		return !errors.Is(err, fs.ErrPermission) && !errors.Is(err, fs.ErrNotExist)
+	}
+	_ = syscall.Close(fd) // Nothing was written.
+	return true
 }
 
 // readText returns the whole of a regular file of modest size.
 func readText(path string) (string, bool) {
-	f, err := open(path)
-	if err != nil {
-		return "", false
-	}
-	defer f.Close() //nolint:errcheck // Nothing was written.
-	info, err := f.Stat()
+	info, err := os.Stat(path)
 	if err != nil || !info.Mode().IsRegular() || info.Size() > maxText {
 		return "", false
 	}
-	text := make([]byte, info.Size())
-	_, err = io.ReadFull(f, text)
-	return string(text), err == nil
+	fd, err := syscall.Open(path, openFlags, 0)
+	if err != nil {
+		return "", false
+	}
+	text := make([]byte, info.Size()+1)
+	n, err := syscall.Read(fd, text)
+	_ = syscall.Close(fd) // Nothing was written.
+	if err != nil || int64(n) != info.Size() {
+		return "", false
+	}
+	return string(text[:n]), true
 }

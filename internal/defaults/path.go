@@ -29,6 +29,7 @@ func (s *survey) searchPath() {
 			s.show(Entry{dir, "a folder on PATH"})
 			if dir == localBin || !closed && !inSystem(r.real) {
 				s.followLinks(r.real)
+				s.hideDotEnvs(r.real)
 			}
 		}
 	}
@@ -63,8 +64,17 @@ func (s *survey) showShadowing(dir string, later []string) {
 
 func (s *survey) followLinks(dir string) {
 	for _, e := range s.disk.list(dir) {
-		if e.Type() == fs.ModeSymlink {
-			s.showProgram(join(dir, e.Name()))
+		if path := join(dir, e.Name()); e.Type() == fs.ModeSymlink && !s.untrusted(path) && !s.disk.packaged(path) {
+			s.showProgram(path)
+		}
+	}
+}
+
+// hideDotEnvs is for a folder of scripts that keep their secrets beside them.
+func (s *survey) hideDotEnvs(dir string) {
+	for _, e := range s.disk.list(dir) {
+		if e.Type().IsRegular() && isDotEnv(e.Name()) {
+			s.Hidden = add(s.Hidden, Entry{join(dir, e.Name()), "secrets of the programs on PATH"})
 		}
 	}
 }
@@ -103,7 +113,7 @@ func (s *survey) showPrefix(dir string) (closed bool) {
 		// The user's own prefix, where pip and npm install. Its share folder is
 		// every program's data.
 		if filepath.Base(prefix) == ".local" {
-			s.showParts(prefix, "lib lib64 libexec include", "files of the programs in "+dir)
+			s.showParts(prefix, "lib lib64 libexec include", "part of an install prefix on PATH")
 		}
 		return false
 	}
@@ -116,7 +126,7 @@ func (s *survey) showPrefix(dir string) (closed bool) {
 	}
 	if prefix != dir {
 		// With no marker this may be a project, whose other files stay out.
-		s.showParts(prefix, prefixParts, "files of the programs in "+dir)
+		s.showParts(prefix, prefixParts, "part of an install prefix on PATH")
 		if s.disk.exists(join(prefix, "pyvenv.cfg")) {
 			s.showProgram(join(dir, "python"))
 		}

@@ -26,7 +26,8 @@ func secretName(name string) bool {
 // file seems to hold a secret. It is a second line of defence behind the
 // allowlists, and cannot know a secret that looks like any other word.
 func holdsSecret(text string) bool {
-	return withoutLogins(text) != text || strings.Contains(text, "PRIVATE KEY-----") || assignsSecret(text) || holdsToken(text)
+	return withoutLogins(text) != text || assignsSecret(text) || holdsToken(text) ||
+		strings.Contains(text, "PRIVATE KEY-----") || strings.Contains(text, "<password>")
 }
 
 // assignsSecret looks for name=value and "name: value" with a secret's name.
@@ -72,15 +73,15 @@ func withoutLogins(text string) string {
 	if !ok {
 		return text
 	}
-	// People leave slashes unescaped in passwords, so all that comes before the
-	// last @ goes, unless it reads as a host followed by a path.
+	// People leave slashes unescaped in passwords, so all that comes before an
+	// @ goes, unless it reads as a host followed by a path.
 	url := rest
 	if end := strings.IndexAny(url, " \t\r\n\""); end >= 0 {
 		url = url[:end]
 	}
 	url, _, _ = strings.Cut(url, "://")
-	if at := strings.LastIndexByte(url, '@'); at >= 0 && !startsWithHost(url[:at]) && url[:at] != "git" {
-		rest = rest[at+1:]
+	for at := strings.IndexByte(url, '@'); at >= 0 && !startsWithHost(url[:at]) && url[:at] != "git"; at = strings.IndexByte(url, '@') {
+		url, rest = url[at+1:], rest[at+1:]
 	}
 	return before + "://" + withoutLogins(rest)
 }
@@ -89,5 +90,5 @@ func withoutLogins(text string) string {
 func startsWithHost(s string) bool {
 	authority, _, hasPath := strings.Cut(s, "/")
 	_, port, _ := strings.Cut(authority, ":")
-	return hasPath && !strings.Contains(authority, "@") && strings.Trim(port, "0123456789") == ""
+	return hasPath && strings.Trim(port, "0123456789") == ""
 }

@@ -3,6 +3,7 @@ package defaults
 import (
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -104,6 +105,9 @@ func linksOut(d *disk, dir string) (links []Entry) {
 			continue
 		}
 		path := join(dir, e.Name())
+		if d.packaged(path) {
+			continue
+		}
 		r, ok := d.follow(path, inKernelTree)
 		if ok && r.kind.IsRegular() && !r.within(inSystem) && permits(r.real, 0o004) {
 			links = append(links, Entry{path, "a system setting that is kept elsewhere"})
@@ -164,8 +168,12 @@ func hiddenInSystem(h Host, d *disk) (hidden []Entry) {
 		}
 	}
 	// A variable can put a store in the system trees: CARGO_HOME=/usr/local/cargo.
-	for _, tree := range []string{"/usr", "/etc", "/opt"} {
-		for _, e := range credentialsIn(h, d, tree) {
+	moved := Host{Env: slices.DeleteFunc(slices.Clone(h.Env), func(variable string) bool {
+		_, value, _ := strings.Cut(variable, "=")
+		return !inSystem(value)
+	})}
+	for e := range moved.stores("/") {
+		if inSystem(e.Path) && !beneath(h.Home, e.Path) && d.exists(e.Path) {
 			hidden = add(hidden, e)
 		}
 	}

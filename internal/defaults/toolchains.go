@@ -119,7 +119,7 @@ var markers = []marker{
 }
 
 // prefixSettings are the files in an install prefix that may hold a login.
-const prefixSettings names = "etc/npmrc .condarc pip.conf conf/settings.xml"
+const prefixSettings names = "etc/npmrc .condarc pip.conf"
 
 // commonFolders hold the files of many programs, or the user's own. Neither
 // they nor anything above them is ever shown for a toolchain's sake.

@@ -99,18 +99,18 @@ func (s *survey) follow(path string) (route, bool) {
 	return s.disk.follow(path, func(step string) bool { return inKernelTree(step) || s.untrusted(step) })
 }
 
-func (s *survey) isCommon(real string) bool {
-	return slices.ContainsFunc(s.common, func(folder string) bool { return beneath(folder, real) })
+func (s *survey) isCommon(resolved string) bool {
+	return slices.ContainsFunc(s.common, func(folder string) bool { return beneath(folder, resolved) })
 }
 
-func (s *survey) inStore(real string) bool {
-	return slices.ContainsFunc(s.stores, func(store Entry) bool { return beneath(real, store.Path) })
+func (s *survey) inStore(resolved string) bool {
+	return slices.ContainsFunc(s.stores, func(store Entry) bool { return beneath(resolved, store.Path) })
 }
 
-func (s *survey) isVisible(real string) bool {
+func (s *survey) isVisible(resolved string) bool {
 	// A home in the system trees is replaced like any other.
-	return inSystem(real) && (!beneath(real, s.host.Home) || !inSystem(s.host.Home)) ||
-		slices.ContainsFunc(s.visible, func(dir string) bool { return beneath(real, dir) })
+	return inSystem(resolved) && (!beneath(resolved, s.host.Home) || !inSystem(s.host.Home)) ||
+		slices.ContainsFunc(s.visible, func(dir string) bool { return beneath(resolved, dir) })
 }
 
 // admit resolves a path that may be shown: a file or folder that is trusted,

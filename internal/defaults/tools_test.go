@@ -1,0 +1,120 @@
+//go:build linux
+
+package defaults
+
+import (
+	"strings"
+	"testing"
+)
+
+func nothing(string) bool { return false }
+
+func TestToolchains(t *testing.T) {
+	for _, c := range []struct {
+		name                     string
+		files                    []string
+		env, grant               string
+		readOnly, caches, hidden string
+	}{{
+		name: "nvm, with a login in its prefix",
+		files: []string{"~/.nvm/alias/default", "~/.nvm/v22/bin/node*", "~/.nvm/v22/include/node/", "~/.nvm/v22/etc/npmrc = _authToken=x",
+			"~/.nvm/v22/bin/npm -> ../lib/node_modules/npm/cli.js", "~/.nvm/v22/lib/node_modules/npm/cli.js*", "~/.npm/_cacache/", "~/.npm/_logs/", "~/.npmrc"},
+		env: "PATH=~/.nvm/v22/bin", readOnly: "~/.nvm", caches: "~/.npm/_cacache", hidden: "~/.nvm/v22/etc/npmrc",
+	}, {
+		name:  "fnm, through its link",
+		files: []string{"^/run/fnm/1 -> ~/.local/share/fnm/v22", "~/.local/share/fnm/v22/bin/node*"},
+		env:   "PATH=^/run/fnm/1/bin XDG_RUNTIME_DIR=^/run", readOnly: "~/.local/share/fnm ^/run/fnm/1/bin",
+	}, {
+		name: "rustup and cargo, moved by their variables",
+		files: []string{"^/cargo/bin/rustup*", "^/cargo/bin/cargo -> rustup", "^/cargo/credentials.toml", "^/cargo/config.toml = [net]", "^/cargo/registry/",
+			"^/rustup/toolchains/", "^/rustup/settings.toml", "^/rustup/tmp/", "~/.cargo/registry/"},
+		env:      "PATH=^/cargo/bin CARGO_HOME=^/cargo RUSTUP_HOME=^/rustup",
+		readOnly: "^/cargo/bin ^/cargo/config.toml ^/rustup/toolchains ^/rustup/settings.toml", caches: "^/cargo/registry",
+	}, {
+		name:  "settings that hold a secret",
+		files: []string{"~/.cargo/config.toml = token='x'"}, hidden: "~/.cargo/config.toml",
+	}, {
+		name:  "shims and their version files",
+		files: []string{"~/.pyenv/shims/python*", "~/.pyenv/version", "~/.asdf/shims/node*", "~/.tool-versions = nodejs 22"},
+		env:   "PATH=~/.pyenv/shims:~/.asdf/shims", readOnly: "~/.pyenv ~/.asdf ~/.tool-versions", caches: "~/.pyenv/shims ~/.asdf/shims",
+	}, {
+		name:   "Go's env file",
+		files:  []string{"~/.config/go/env = GOPATH=^/first:^/second", "^/first/pkg/mod/", "^/first/src/", "~/go/pkg/mod/", "~/.cache/go-build/"},
+		caches: "^/first/pkg/mod ~/.cache/go-build",
+	}, {
+		name:  "the user's prefix",
+		files: []string{"~/.local/bin/tool*", "~/.local/lib/python3/", "~/.local/share/keyrings/", "~/bin/tool*", "~/bin/.env", "~/lib/"},
+		env:   "PATH=~/.local/bin:~/bin:bin::~/gone", readOnly: "~/.local/bin ~/.local/lib ~/bin", hidden: "~/bin/.env",
+	}, {
+		name: "links to products",
+		files: []string{"~/bin/zig -> ~/zig/zig", "~/zig/zig*", "~/zig/lib/std/std.zig", "~/bin/one -> ~/src/one.sh", "~/src/one.sh*",
+			"~/bin/tsc -> ~/g/node_modules/ts/node_modules/x/tsc", "~/g/node_modules/ts/node_modules/x/tsc*"},
+		env: "PATH=~/bin", readOnly: "~/bin ~/zig ~/bin/one ~/g/node_modules",
+	}, {
+		name: "a venv and the Python that it links to",
+		files: []string{"~/bin/tool -> ~/venv/bin/tool", "~/venv/bin/tool*", "~/venv/pyvenv.cfg", "~/venv/lib/", "~/venv/notes",
+			"~/venv/bin/python -> ^/python/bin/python3", "^/python/bin/python3*", "^/python/lib/"},
+		env: "PATH=~/bin", readOnly: "~/bin ~/venv/bin ~/venv/lib ~/venv/pyvenv.cfg ^/python/bin ^/python/lib",
+	}, {
+		name:  "a project's bin",
+		files: []string{"~/app/bin/tool*", "~/app/lib/", "~/app/share -> ~/Documents", "~/Documents/", "~/app/.env", "~/app/src/"},
+		env:   "PATH=~/app/bin", readOnly: "~/app/bin ~/app/lib",
+	}, {
+		name:  "conda and Homebrew",
+		files: []string{"~/conda/condabin/", "~/conda/conda-meta/", "^/brew/bin/", "^/brew/Cellar/", "^/brew/var/"},
+		env:   "PATH=~/conda/condabin:^/brew/bin", readOnly: "~/conda ^/brew/bin ^/brew/Cellar",
+	}, {
+		name:  "wide folders, by name or through a link",
+		files: []string{"~/.local/share/", "~/.config -> ~/dotfiles/config", "~/dotfiles/config/", "~/up -> ^", "~/conda-meta/", "~/tool*"},
+		env:   "PATH=~:~/.local:~/.config:~/dotfiles:~/up:/tmp:/:/proc/self/cwd JAVA_HOME=~ GOROOT=/ GOCACHE=~/.local/share NVM_DIR=~/up",
+	}, {
+		name:  "a program in a wide folder that shadows another",
+		files: []string{"~/node*", "~/notes", "^/bin/node*", "^/bin/notes*"},
+		env:   "PATH=~:^/bin", readOnly: "~/node ^/bin",
+	}, {
+		name:  "links to what is no program",
+		files: []string{"~/bin/a -> ~/.ssh/key", "~/.ssh/key*", "~/bin/b -> ~/notes", "~/notes", "~/bin/c -> ~/docs", "~/docs/", "~/bin/d -> d"},
+		env:   "PATH=~/bin:~/.ssh", readOnly: "~/bin",
+	}, {
+		name:  "a store inside what is shown",
+		files: []string{"^/jdk/bin/", "^/jdk/cargo/credentials.toml", "^/jdk/netrc", "~/.netrc -> ^/jdk/netrc"},
+		env:   "JAVA_HOME=^/jdk CARGO_HOME=^/jdk/cargo", readOnly: "^/jdk", hidden: "^/jdk/cargo/credentials.toml ^/jdk/netrc",
+	}, {
+		name: "links in a grant",
+		files: []string{"~/app/node_modules/.bin/x -> ~/private/x", "~/private/x*", "~/app/bin -> ~/private", "~/app/.venv -> ~/private",
+			"~/private/lib/", "~/bin/x -> ~/app/bin/x", "~/alias -> app"},
+		env: "PATH=~/app/node_modules/.bin:~/app/bin:~/alias/bin:~/bin VIRTUAL_ENV=~/app/.venv", grant: "~/app", readOnly: "~/bin",
+	}, {
+		name:  "settings in a grant",
+		files: []string{"~/.config/go/env = GOROOT=~/private", "~/private/"}, grant: "~/.config",
+	}} {
+		t.Run(c.name, func(t *testing.T) {
+			s := newScratch(t, c.files...)
+			s.setenv(c.env)
+			tools := Toolchains(s.Host, func(path string) bool { return beneath(path, s.abs(c.grant)) })
+			s.expect("read-only", tools.ReadOnly, c.readOnly)
+			s.expect("caches", tools.Caches, c.caches)
+			s.expect("hidden", tools.Hidden, c.hidden)
+		})
+	}
+}
+
+func TestScratchAndLocations(t *testing.T) {
+	s := newScratch(t, "~/.rustup/toolchains/", "~/.pyenv/shims/", "~/go/pkg/mod/", "~/.cache/pip/")
+	tools := Toolchains(s.Host, nothing)
+	s.expectList("scratch", tools.Scratch, "~/.rustup ~/go ~/go/pkg ~/.cache")
+	s.expectList("locations", tools.Locations, "RUSTUP_HOME=~/.rustup PYENV_ROOT=~/.pyenv")
+}
+
+func TestVersionFiles(t *testing.T) {
+	s := newScratch(t, "~/src/.tool-versions", "~/src/.nvmrc -> ~/notes", "~/notes", "~/src/team/mise.toml = API_KEY='x'",
+		"~/src/team/.python-version", "~/src/team/app/.nvmrc")
+	s.setenv("PATH=~/.asdf/shims")
+	var found []Entry
+	for _, e := range VersionFiles(s.Host, s.abs("~/src/team/app"), nothing) {
+		if strings.HasPrefix(e.Path, s.root) {
+			found = append(found, e)
+		}
+	}
+	s.expect("files", found, "~/src/.tool-versions ~/src/team/.python-version")
+}
