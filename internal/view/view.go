@@ -15,6 +15,8 @@ type View struct {
 	// anchors are links and folders that a rule's path was reached through, and
 	// that must therefore stay where they are.
 	anchors []string
+	// excluded are folders in which the defaults show nothing.
+	excluded []string
 }
 
 // New returns a view in which nothing can be seen.
@@ -55,6 +57,9 @@ func (v *View) Add(t Target, r Rule) {
 	v.Put(r)
 }
 
+// Exclude keeps the defaults from showing anything beneath a folder.
+func (v *View) Exclude(dir string) { v.excluded = append(v.excluded, dir) }
+
 // Lookup returns the rule that decides a path which is free of links. Before
 // [View.Settle], that may be a rule which turns out to have no effect.
 func (v *View) Lookup(name string) *Rule {
@@ -88,8 +93,8 @@ func (v *View) Rules() []*Rule {
 	return rules[1:] // not the root
 }
 
-// Settle drops the rules that have no effect, and returns the others.
-func (v *View) Settle() []*Rule {
+// Settle drops the rules that have no effect.
+func (v *View) Settle() {
 	v.followSources()
 	// A hidden folder may not be shown itself, while a toolchain in it would be.
 	for name, r := range v.rules {
@@ -97,19 +102,19 @@ func (v *View) Settle() []*Rule {
 			delete(v.rules, name)
 		}
 	}
-	return slices.DeleteFunc(v.Rules(), func(r *Rule) bool {
-		if v.holds(r, v.Above(r)) {
-			return false
+	for _, r := range v.Rules() {
+		if !v.holds(r, v.Above(r)) {
+			delete(v.rules, r.Path)
 		}
-		delete(v.rules, r.Path)
-		return true
-	})
+	}
 }
 
 // beneathHidden reports whether a path is in a hidden folder, with no grant between.
 func (v *View) beneathHidden(name string) bool {
 	for name != "/" {
-		name = parent(name)
+		if name = parent(name); slices.Contains(v.excluded, name) {
+			return true
+		}
 		if r := v.rules[name]; r != nil && r.Access != Alias && (r.Access == Hidden || r.Rank > Default) {
 			return r.Access == Hidden
 		}

@@ -1,0 +1,157 @@
+package sandbox
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"syscall"
+)
+
+// A Cmd is a command that is being prepared or run in a jail. It reads like
+// [os/exec.Cmd], and likewise runs only once. Get one from [Policy.Command] or
+// [Jail.Command].
+type Cmd struct {
+	// Args holds the program and its arguments, which go to it as they are.
+	Args []string
+	// Dir is where it starts, as a path inside the jail or relative to where
+	// the policy starts commands. If empty, it starts there.
+	Dir string
+	// Env adds to the policy's environment, in the same forms as Policy.Env.
+	Env []string
+
+	// Stdin, Stdout and Stderr are /dev/null if nil. [Cmd.Wait] returns once
+	// the command's output has been copied: it waits neither for a process
+	// that was left behind, nor for a read from Stdin.
+	Stdin  io.Reader
+	Stdout io.Writer
+	Stderr io.Writer
+	// ExtraFiles become descriptors 3, 4 and so on; a nil one stays closed. No
+	// other descriptor of the caller's reaches the command.
+	ExtraFiles []*os.File
+
+	// Foreground makes the command stand in for the calling process, as under
+	// env(1). It shares the controlling terminal, gets the signals that the
+	// caller is sent, and stops and continues with it. Only one command of a
+	// process can do so at a time. If false, it has no controlling terminal.
+	Foreground bool
+
+	// Result is set by [Cmd.Wait], once the command has ended.
+	Result *Result
+
+	ctx    context.Context //nolint:containedctx // as in os/exec
+	policy Policy
+	jail   *Jail // nil for a command with a jail of its own
+	run    *run
+	// The ends of pipes that are closed once the command has them, and once it has ended.
+	childEnds, parentEnds []io.Closer
+	started, waited       bool
+}
+
+// Start starts the command. It returns nil only once the command runs confined,
+// and then [Cmd.Wait] must follow. An error is a [*SetupError] or an
+// [*UnsupportedError].
+func (c *Cmd) Start() (err error) {
+	if c.started {
+		return errors.New("sandbox: already started")
+	}
+	c.started = true
+	switch {
+	case c.ctx == nil || len(c.Args) == 0:
+		err = refuse("cannot run", "there is no command", "")
+	case c.ctx.Err() != nil:
+		err = &SetupError{What: "cannot run " + c.Args[0], Err: context.Cause(c.ctx)}
+	default:
+		c.run, err = start(c)
+	}
+	closeAll(c.childEnds)
+	if err != nil {
+		closeAll(c.parentEnds)
+	}
+	return err
+}
+
+// Wait waits for the command to end. If it has a jail of its own, every process
+// in that is gone too. The error is an [*ExitError] if the command failed.
+func (c *Cmd) Wait() error {
+	switch {
+	case c.run == nil:
+		return errors.New("sandbox: not started")
+	case c.waited:
+		return errors.New("sandbox: Wait was already called")
+	}
+	c.waited = true
+	defer closeAll(c.parentEnds)
+	result, err := c.run.wait()
+	if c.Result = result; result == nil || result.Status() == 0 {
+		return err
+	}
+	exit := &ExitError{Result: *result}
+	if result.Signal != 0 {
+		exit.cause = c.ctx.Err()
+	}
+	if err != nil {
+		return errors.Join(exit, err)
+	}
+	return exit
+}
+
+// Signal sends a signal to the command's first process. The error is
+// [os.ErrProcessDone] if that has ended.
+func (c *Cmd) Signal(sig os.Signal) error {
+	number, ok := sig.(syscall.Signal)
+	switch {
+	case c.run == nil:
+		return errors.New("sandbox: not started")
+	case !ok:
+		return errors.New("sandbox: unsupported signal " + sig.String())
+	}
+	return c.run.signal(number)
+}
+
+// Run starts the command and waits for it.
+func (c *Cmd) Run() error {
+	if err := c.Start(); err != nil {
+		return err
+	}
+	return c.Wait()
+}
+
+// Output runs the command and returns its standard output.
+func (c *Cmd) Output() ([]byte, error) {
+	if c.Stdout != nil {
+		return nil, errors.New("sandbox: Stdout already set")
+	}
+	var stdout bytes.Buffer
+	var stderr tail
+	if c.Stdout = &stdout; c.Stderr == nil {
+		c.Stderr = &stderr
+	}
+	err := c.Run()
+	if exit, ok := errors.AsType[*ExitError](err); ok {
+		exit.Stderr = stderr
+	}
+	return stdout.Bytes(), err
+}
+
+// CombinedOutput runs the command and returns its standard output and error.
+func (c *Cmd) CombinedOutput() ([]byte, error) {
+	if c.Stdout != nil || c.Stderr != nil {
+		return nil, errors.New("sandbox: Stdout or Stderr already set")
+	}
+	var output bytes.Buffer
+	c.Stdout, c.Stderr = &output, &output
+	err := c.Run()
+	return output.Bytes(), err
+}
+
+// A tail keeps the end of what is written to it.
+type tail []byte
+
+func (t *tail) Write(p []byte) (int, error) {
+	const keep = 64 << 10
+	*t = append(*t, p...)
+	*t = (*t)[max(len(*t)-keep, 0):]
+	return len(p), nil
+}

@@ -1,0 +1,64 @@
+package sandbox
+
+import "errors"
+
+// An ExitError says that the command ran and failed.
+type ExitError struct {
+	Result
+	// Stderr holds the end of what the command wrote there, if [Cmd.Output]
+	// ran it and Cmd.Stderr was nil.
+	Stderr []byte
+
+	cause error
+}
+
+func (e *ExitError) Error() string { return e.describe() }
+
+// Unwrap returns the context's error, if that is why the command was killed.
+func (e *ExitError) Unwrap() error { return e.cause }
+
+// Errors that a [SetupError] may wrap, for [errors.Is].
+var (
+	// ErrNotFound says that the jail has no such program.
+	ErrNotFound = errors.New("command not found")
+	// ErrNotExecutable says that the program is there, but cannot be run.
+	ErrNotExecutable = errors.New("cannot be executed")
+	// ErrClosed says that the jail has ended.
+	ErrClosed = errors.New("the jail is closed")
+)
+
+// A SetupError says that the command never ran, because of something in the
+// policy or in the command.
+type SetupError struct {
+	// What is what failed, such as "cannot grant /src".
+	What string
+	// Err is why.
+	Err error
+	// Hint says how to put it right, in terms of jail's flags. It may be empty.
+	Hint string
+}
+
+func (e *SetupError) Error() string { return e.What + ": " + e.Err.Error() }
+
+func (e *SetupError) Unwrap() error { return e.Err }
+
+// An UnsupportedError says that the command never ran, because the host lacks
+// something. It matches [errors.ErrUnsupported].
+type UnsupportedError struct {
+	// Cause identifies the diagnosis, and does not change between releases.
+	Cause string `json:"cause"`
+	// Layer is the layer that cannot work.
+	Layer Layer `json:"layer"`
+	// Reason says in a line what the host lacks.
+	Reason string `json:"reason"`
+	// Fix says what to do. It may have several lines.
+	Fix string `json:"fix"`
+}
+
+func (e *UnsupportedError) Error() string { return "cannot confine on this host: " + e.Reason }
+
+func (*UnsupportedError) Unwrap() error { return errors.ErrUnsupported }
+
+func refuse(what, why, hint string) error {
+	return &SetupError{What: what, Err: errors.New(why), Hint: hint}
+}

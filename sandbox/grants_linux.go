@@ -1,0 +1,160 @@
+package sandbox
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/jail/jail/internal/defaults"
+	"github.com/jail/jail/internal/printable"
+	"github.com/jail/jail/internal/view"
+	"golang.org/x/sys/unix"
+)
+
+// A grant is a path that the user has named.
+type grant struct {
+	view.Target
+	spelled string
+	access  view.Access
+	// names are the entries of a folder.
+	names []string
+}
+
+func (pl *plan) addGrants() error {
+	p := pl.policy
+	for _, kind := range [...]struct {
+		access view.Access
+		flag   string
+		paths  []string
+	}{
+		{view.Writable, "--rw", p.ReadWrite}, {view.ReadOnly, "--ro", p.ReadOnly},
+		{view.Device, "--dev", p.Devices}, {view.Socket, "--socket", p.Sockets},
+	} {
+		for _, name := range kind.paths {
+			g := grant{Target: pl.locate(name), spelled: name, access: kind.access}
+			if err := pl.checkGrant(&g, kind.flag); err != nil {
+				return err
+			}
+			pl.grants = append(pl.grants, g)
+			pl.view.Add(g.Target, view.Rule{Access: g.access, Rank: view.Explicit, Reason: kind.flag + " " + name})
+		}
+	}
+	// Naming a store of credentials shows it, so a link that a command could
+	// have planted must not do the naming.
+	for _, g := range pl.grants {
+		if !pl.throughWritableLink(g.Target) {
+			continue
+		}
+		if what, ok := defaults.IsCredential(pl.host, g.Path); ok || view.Within(pl.realHome, g.Path) {
+			if !ok {
+				what = "the home"
+			}
+			return refuse("cannot grant "+g.spelled, "a link in a writable grant leads it to "+g.Path+" ("+what+")",
+				"if you mean that, name "+printable.Shell(g.Path)+" itself")
+		}
+	}
+	return nil
+}
+
+func (pl *plan) checkGrant(g *grant, flag string) (err error) {
+	what, word := "cannot grant "+g.spelled, printable.Shell(g.spelled)
+	isDevice, isSocket := g.Mode&fs.ModeDevice != 0, g.Mode&fs.ModeSocket != 0
+	inDev := view.Within(g.Path, "/dev") && !view.Within(g.Path, "/dev/shm")
+	switch {
+	case g.Missing():
+		return &SetupError{What: what, Err: g.Err, Hint: flag + " takes a path that exists; check the spelling, or make it first"}
+	case g.Err != nil:
+		return &SetupError{What: what, Err: g.Err, Hint: flag + " takes a path that you can reach"}
+	case g.Path == "/" || g.Path == "/dev" || view.Within(g.Path, "/proc") || g.Path == "/dev/pts":
+		return refuse(what, "the jail has a "+g.Path+" of its own", "name the folders or devices that the command needs")
+	case g.access == view.Device && !isDevice && !inDev:
+		return refuse(what, "it is not a device", "use --rw "+word+" or --ro "+word)
+	case g.access == view.Socket && !isSocket:
+		return refuse(what, "it is not a socket", "use --rw "+word+" or --ro "+word)
+	case g.access != view.Socket && isSocket:
+		return refuse(what, "it is a socket", "use --socket "+word)
+	case g.access != view.Device && (isDevice || inDev && !isSocket):
+		return refuse(what, "it is a device, or a folder of them", "use --dev "+word)
+	case g.access == view.Writable && view.Within(g.Path, "/sys"):
+		return refuse(what, "writing there reconfigures the kernel", "use --ro "+word)
+	case g.access == view.Writable:
+		if err := pl.checkWritable(g.Path); err != nil {
+			return &SetupError{What: "cannot grant writing to " + g.spelled, Err: err, Hint: "use --ro " + word + ", or run jail as its owner"}
+		}
+	}
+	if g.Mode.IsDir() && g.access != view.Device {
+		if g.names, err = listFolder(g.Path); err != nil {
+			return &SetupError{What: what, Err: errors.Unwrap(err), Hint: flag + " takes a folder that you can read"}
+		}
+	}
+	return nil
+}
+
+func (pl *plan) checkWritable(name string) error {
+	if err := unix.Access(name, unix.W_OK); err != nil || !pl.host.Root {
+		return err
+	}
+	var st unix.Stat_t
+	if err := unix.Stat(name, &st); err != nil {
+		return err
+	}
+	if st.Uid != 0 && st.Mode&0o002 == 0 && (int(st.Gid) != os.Getgid() || st.Mode&0o020 == 0) {
+		return errors.New("it belongs to another user, and in a jail root has no power over their files")
+	}
+	return nil
+}
+
+func listFolder(dir string) ([]string, error) {
+	f, err := os.OpenFile(dir, os.O_RDONLY|unix.O_DIRECTORY, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return f.Readdirnames(-1)
+}
+
+// writable reports whether a command can, or could in an earlier run, write a
+// path of the host's that is free of links.
+func (pl *plan) writable(name string) bool {
+	return pl.keptHome != "" && view.Within(name, pl.keptHome) || slices.ContainsFunc(pl.writableTops(), func(top string) bool {
+		return view.Within(name, top)
+	})
+}
+
+func (pl *plan) writableTops() (tops []string) {
+	for _, g := range pl.grants {
+		if g.access != view.Writable {
+			break // they come first
+		}
+		tops = append(tops, g.Path)
+	}
+	return tops
+}
+
+func (pl *plan) throughWritableLink(t view.Target) bool {
+	return slices.ContainsFunc(t.Links, func(link view.Link) bool { return pl.writable(link.Path) })
+}
+
+// chooseDir decides where commands start.
+func (pl *plan) chooseDir() error {
+	if name := pl.policy.Dir; name != "" {
+		t := pl.locate(name)
+		if t.Err == nil && !t.Mode.IsDir() {
+			return &SetupError{What: "cannot change to " + name, Err: unix.ENOTDIR, Hint: "--chdir takes a folder"}
+		}
+		pl.dir = t.Path
+		return nil
+	}
+	if t := pl.locate("."); t.Err == nil && pl.view.Lookup(t.Path).Shows() && pl.view.Lookup(t.Path).Source == "" {
+		if pl.dir = t.Path; pl.view.Visible(t) {
+			pl.dir = pl.cwd // as the user spells it
+		}
+		return nil
+	}
+	pl.dir = pl.home
+	if i := slices.IndexFunc(pl.grants, func(g grant) bool { return g.access == view.Writable && g.Mode.IsDir() }); i >= 0 {
+		pl.dir = pl.grants[i].Path
+	}
+	return nil
+}

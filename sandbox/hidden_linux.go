@@ -1,0 +1,90 @@
+package sandbox
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"strings"
+	"syscall"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"github.com/jail/jail/internal/view"
+)
+
+// addHidden adds the paths and globs that the user has hidden.
+func (pl *plan) addHidden() error {
+	for _, name := range pl.policy.Hidden {
+		targets := []view.Target{pl.locate(name)}
+		if targets[0].Missing() && strings.ContainsAny(name, `*?[{`) {
+			var err error
+			if targets, err = pl.glob(name); err != nil {
+				return &SetupError{What: "cannot hide " + name, Err: err, Hint: `a glob may use *, **, ?, [a-z] and {a,b}; put \ before one that is part of a name`}
+			}
+		}
+		for _, t := range targets {
+			switch {
+			case t.Err != nil && !t.Missing() && !errors.Is(t.Err, syscall.ELOOP):
+				return &SetupError{What: "cannot hide " + name, Err: t.Err, Hint: "hide a folder above it"}
+			case t.Err == nil && (t.Path == "/" || t.Path == "/dev" || view.Within(t.Path, "/proc")):
+				return refuse("cannot hide "+name, "the jail has a "+t.Path+" of its own", "name a file or folder of the host's")
+			case t.Err == nil && pl.view.Lookup(t.Path).Access == view.Scratch && pl.view.Lookup(t.Path).Path == t.Path:
+				pl.view.Exclude(t.Path) // scratch space is empty already
+			case name != "":
+				pl.view.Add(t, view.Rule{Access: view.Hidden, Rank: view.Explicit, Reason: "--hide " + name})
+			}
+		}
+	}
+	return nil
+}
+
+// glob matches a relative pattern from the current directory, and from the top
+// of each grant. One that starts with ** needs only the grants.
+func (pl *plan) glob(pattern string) (targets []view.Target, err error) {
+	if !doublestar.ValidatePattern(pattern) {
+		return nil, errors.New("the glob is malformed")
+	}
+	base, rest := doublestar.SplitPattern(pattern)
+	var tops []string
+	if !strings.HasPrefix(pattern, "**") {
+		tops = append(tops, pl.expand(base))
+	}
+	for _, g := range pl.grants {
+		if g.Mode.IsDir() && base[0] != '/' && base[0] != '~' {
+			tops = append(tops, g.Path+"/"+base)
+		}
+	}
+	for _, top := range tops {
+		matches, err := doublestar.Glob(hostTree(top), rest, doublestar.WithNoFollow(), doublestar.WithFailOnIOErrors())
+		if err != nil {
+			return nil, err
+		}
+		for _, match := range matches {
+			targets = append(targets, pl.view.Resolve(top+"/"+match))
+		}
+	}
+	return targets, nil
+}
+
+// A hostTree is like os.DirFS, which would pass over names that are not UTF-8.
+type hostTree string
+
+func (t hostTree) Open(name string) (fs.File, error) { return os.Open(string(t) + "/" + name) }
+
+func (t hostTree) Stat(name string) (fs.FileInfo, error) {
+	info, err := os.Stat(string(t) + "/" + name)
+	if err != nil && !errors.Is(err, fs.ErrPermission) {
+		return nil, fs.ErrNotExist
+	}
+	return info, err
+}
+
+// ReadDir passes over another user's closed folder, which a command cannot open
+// either. One of the caller's own it could.
+func (t hostTree) ReadDir(name string) ([]fs.DirEntry, error) {
+	entries, err := os.ReadDir(string(t) + "/" + name)
+	var st syscall.Stat_t
+	if errors.Is(err, syscall.ENOTDIR) || errors.Is(err, fs.ErrPermission) && syscall.Stat(string(t)+"/"+name, &st) == nil && int(st.Uid) != os.Getuid() {
+		return nil, nil
+	}
+	return entries, err
+}

@@ -1,0 +1,44 @@
+package sandbox
+
+import "context"
+
+// A Jail is a sandbox that stays open. Its commands share its scratch space,
+// its loopback and whatever they leave running. It is safe for concurrent use.
+type Jail struct {
+	session *session
+	unwatch func() bool
+}
+
+// Open sets up a jail. It lasts until [Jail.Close], until ctx is done, or until
+// the calling process ends. An error is a [*SetupError] or an [*UnsupportedError].
+func (p Policy) Open(ctx context.Context) (*Jail, error) {
+	s, err := open(ctx, p, launch{})
+	if err != nil {
+		return nil, err
+	}
+	// Close gives the same error again, to a caller who wants it.
+	return &Jail{session: s, unwatch: context.AfterFunc(ctx, func() { _ = s.close() })}, nil
+}
+
+// Command returns a [Cmd] that runs a program in the jail. When ctx is done,
+// the program is killed with all that descends from it or is in its session.
+// A daemon that has left both lives until the jail ends.
+func (j *Jail) Command(ctx context.Context, name string, arg ...string) *Cmd {
+	return &Cmd{Args: append([]string{name}, arg...), ctx: ctx, jail: j}
+}
+
+// Close kills every process in the jail, and returns once they are gone. It can
+// be called more than once.
+func (j *Jail) Close() error {
+	j.unwatch()
+	return j.session.close()
+}
+
+// A launch is what a jail has to know of its one command before it is set up.
+type launch struct {
+	files []int
+	// terminal says that the command will share the controlling terminal.
+	terminal bool
+	// started, if set, is called once the jail's first process exists.
+	started func()
+}

@@ -1,0 +1,30 @@
+package sandbox
+
+// A Notice tells of something that a user would want to know, but is no error.
+// Its fields may hold names that the command chose: escape them for display.
+type Notice struct {
+	Kind NoticeKind `json:"kind"`
+	// Subject is the path, host or name that it is about, if there is just one.
+	Subject string `json:"subject,omitempty"`
+	Message string `json:"message"`
+	// Hint says what to do about it, if anything.
+	Hint string `json:"hint,omitempty"`
+}
+
+// NoticeKind sorts notices. Later releases may add kinds.
+type NoticeKind string
+
+// The kinds of notice.
+const (
+	// NoticeWeaker says what turning a layer off costs.
+	NoticeWeaker NoticeKind = "weaker"
+	// NoticeHidden is about a file that is hidden although it looks harmless.
+	NoticeHidden NoticeKind = "hidden"
+	// NoticeDropped is about files that were left in the scratch home.
+	NoticeDropped NoticeKind = "dropped"
+	// NoticeAppeared is about a new file that the host would run by itself.
+	NoticeAppeared NoticeKind = "appeared"
+	// NoticeSetAside is about git metadata that could have run code on the
+	// host, and was renamed.
+	NoticeSetAside NoticeKind = "set-aside"
+)

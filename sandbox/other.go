@@ -1,0 +1,30 @@
+//go:build !linux
+
+package sandbox
+
+import (
+	"context"
+	"runtime"
+	"syscall"
+)
+
+var errNotLinux = &UnsupportedError{
+	Cause:  "not-linux",
+	Layer:  LayerNamespaces,
+	Reason: "jail needs Linux, and this is " + runtime.GOOS,
+	Fix:    "run it in a Linux virtual machine",
+}
+
+type (
+	session struct{}
+	run     struct{}
+)
+
+func open(context.Context, Policy, launch) (*session, error) { return nil, errNotLinux }
+func start(*Cmd) (*run, error)                               { return nil, errNotLinux }
+func resolve(Policy) (*Resolved, error)                      { return nil, errNotLinux }
+func probeHost(context.Context, Policy) (*Report, error)     { return nil, errNotLinux }
+
+func (*session) close() error            { return errNotLinux }
+func (*run) wait() (*Result, error)      { return nil, errNotLinux }
+func (*run) signal(syscall.Signal) error { return errNotLinux }

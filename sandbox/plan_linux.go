@@ -1,0 +1,155 @@
+package sandbox
+
+import (
+	"os"
+	"strings"
+
+	"github.com/jail/jail/internal/defaults"
+	"github.com/jail/jail/internal/gitrepo"
+	"github.com/jail/jail/internal/view"
+	"github.com/jail/jail/landlock"
+	"github.com/jail/jail/nsexec"
+)
+
+// A plan is a policy worked out for this host and this moment. Making one reads
+// the host's files, and changes nothing.
+type plan struct {
+	nsexec.Plan
+
+	policy         Policy
+	launch         launch
+	host           defaults.Host
+	cwd            string // "" if it has been removed
+	landlockABI    int    // 0 if Landlock is off or missing
+	landlockErr    error
+	sharesTerminal bool
+
+	realHome  string // the caller's home, free of links
+	home      string // $HOME inside
+	keptHome  string // the host's folder behind that, if any
+	generated string // the folder inside for files that jail writes
+
+	view   *view.View
+	rules  []*view.Rule // the view's, once it is settled
+	grants []grant
+	open   []string // scratch folders in which tools expect to write
+	dir    string
+	env    environment
+
+	notices      []Notice
+	folders      []string // on the host, to be made before the set-up
+	repositories []*gitrepo.Repository
+	guards       []*gitrepo.Guard
+	absent       []defaults.Entry // what the host would run, if it appeared
+}
+
+func newPlan(p Policy, l launch) (*plan, error) {
+	pl := &plan{policy: p, launch: l, view: view.New(), sharesTerminal: l.terminal, notices: p.weakerNotices()}
+	pl.cwd, _ = os.Getwd() // only a relative path needs it
+	pl.host = defaults.Host{Env: os.Environ(), Root: os.Getuid() == 0}
+	if p.uses(LayerLandlock) {
+		pl.landlockABI, pl.landlockErr = landlock.ABI()
+	}
+	for _, step := range [...]func() error{
+		p.checkChoices,
+		pl.placeHome,
+		pl.addGrants, // before the defaults, which must not trust what a command can write
+		pl.addHidden,
+		pl.chooseDir,
+		pl.addSystem,
+		pl.addToolchains,
+		pl.addRepositories, // before the secrets, since a tracked .env is none
+		pl.addSecrets,
+		pl.addHostRun,
+		pl.addOwnFiles,
+		pl.addGitSettings, // after every mask, so that git stages none
+		pl.finishEnvironment,
+		pl.chooseFilters,
+		pl.settle,
+	} {
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	return pl, nil
+}
+
+// settle turns the rules into mounts and Landlock's rules.
+func (pl *plan) settle() error {
+	pl.view.Settle()
+	if !pl.policy.uses(LayerNamespaces) {
+		pl.rules = pl.view.Rules()
+		return pl.settleWithoutMounts()
+	}
+	pl.view.Fence(pl.open)
+	pl.rules = pl.view.Rules()
+	pl.Mounts = pl.view.Mounts(pl.rules)
+	if home := pl.view.Lookup(pl.view.Resolve(pl.home).Path); home.Access == view.Scratch && home.Path != "/tmp" {
+		pl.Survey = home.Path
+	}
+	if pl.policy.uses(LayerLandlock) {
+		pl.Rules = writeRules(pl.rules)
+	}
+	return nil
+}
+
+// writeRules repeats for Landlock what the mounts let be written.
+func writeRules(rules []*view.Rule) []nsexec.Rule {
+	allowed := []nsexec.Rule{{Path: "/", Access: landlock.Execute}, {Path: "/dev", Access: landlock.Device}}
+	for _, r := range rules {
+		if access := accessOf(r); access != 0 && (r.Access != view.Device || r.Rank > view.Default) {
+			allowed = append(allowed, nsexec.Rule{Path: r.Path, Access: access})
+		}
+	}
+	return allowed
+}
+
+// accessOf returns what a rule allows beyond reading and running.
+func accessOf(r *view.Rule) landlock.Access {
+	switch r.Access {
+	case view.Writable, view.CopyOnWrite, view.Scratch:
+		return landlock.Write
+	case view.Proc:
+		return landlock.Modify
+	case view.Device:
+		return landlock.Device
+	case view.Socket:
+		return landlock.Connect
+	default:
+		return 0
+	}
+}
+
+// locate follows a path as the user spelled it.
+func (pl *plan) locate(name string) view.Target {
+	if name == "" || pl.cwd == "" && name[0] != '/' && name[0] != '~' {
+		return view.Target{Path: name, Err: os.ErrNotExist}
+	}
+	return pl.view.Resolve(pl.expand(name))
+}
+
+func (pl *plan) expand(name string) string {
+	if name == "~" || strings.HasPrefix(name, "~/") {
+		return pl.host.Home + name[1:]
+	}
+	return absolute(pl.cwd, name)
+}
+
+// addDefaults adds a rule of the default policy for each entry.
+func (pl *plan) addDefaults(access view.Access, entries ...defaults.Entry) {
+	for _, e := range entries {
+		pl.view.Add(pl.view.Resolve(e.Path), view.Rule{Access: access, Reason: e.Reason})
+	}
+}
+
+// generate adds a file of jail's making.
+func (pl *plan) generate(name, data, reason string) {
+	pl.view.Put(view.Rule{Path: name, Access: view.Generated, Data: data, Mode: 0o644, Reason: reason})
+}
+
+// replace shows other content in place of a file of the host's.
+func (pl *plan) replace(name, data, reason string) {
+	if t := pl.view.Resolve(name); t.Err == nil && t.Mode.IsRegular() {
+		pl.view.Add(t, view.Rule{Access: view.Replaced, Data: data, Reason: reason})
+	}
+}

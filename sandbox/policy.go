@@ -1,0 +1,89 @@
+// Package sandbox runs a command so that it can do its work and nothing else.
+//
+//	policy := sandbox.Policy{ReadWrite: []string{worktree}}
+//	out, err := policy.Command(ctx, "npm", "test").CombinedOutput()
+//
+// The command sees the system's programs and the user's toolchains, read-only,
+// and the paths that the policy grants. It has a scratch home, no network but
+// its own loopback, and no sight of other processes. If the host cannot give
+// one of these guarantees, the command does not run.
+//
+// A program needs to call nothing in main, and is never restricted itself. The
+// jail's first process is the program's own executable, which this package
+// takes over during package initialisation. Initialisers of other packages may
+// run before that, so they should have no effect outside the process.
+//
+// On systems other than Linux everything returns [errors.ErrUnsupported].
+package sandbox
+
+import "context"
+
+// A Policy says what a command may reach. A zero field grants nothing.
+//
+// Paths may be relative to the current directory, and may lead through links.
+// The most specific path wins. On one path, Hidden beats ReadOnly, which beats
+// ReadWrite, and each of them beats the defaults.
+type Policy struct {
+	// ReadWrite are the files and folders that the command may change. Git's
+	// hooks and configuration, credentials and .env files in them stay out of
+	// reach unless they are named.
+	ReadWrite []string
+	// ReadOnly are the files and folders that it may read and run.
+	ReadOnly []string
+	// Hidden are paths, or globs such as "**/.env", that appear empty. One that
+	// matches nothing is no error.
+	Hidden []string
+	// Devices are the device nodes that it may use, or folders of them.
+	Devices []string
+	// Sockets are the socket files that it may connect to.
+	Sockets []string
+
+	// Dir is where commands start. If empty, that is the current directory when
+	// it lies in a grant, or else the first writable folder, or else the home.
+	Dir string
+	// Home is a folder that serves as $HOME and is kept. It is made if it is
+	// missing. If empty, the home is scratch space that vanishes with the jail.
+	Home string
+
+	// Env adds to the harmless variables that pass by default. "NAME" passes on
+	// the caller's variable if it is set, and "NAME=VALUE" sets one.
+	Env []string
+
+	// Network says which network the command is on. Empty means [NetworkNone].
+	Network Network
+
+	// Seccomp names a file with a further system call filter: compiled BPF, or
+	// an OCI or Docker profile, for which the jail-seccomp program has to lie
+	// beside the running one. It applies on top of the built-in filter.
+	Seccomp string
+	// Without turns layers off. It is the only way to run with less.
+	Without []Layer
+
+	// Notify is told of what a user would want to know, but is no error. It may
+	// be called from any goroutine. If nil, notices are dropped.
+	Notify func(Notice)
+}
+
+// Network is a choice of network.
+type Network string
+
+// The networks.
+const (
+	// NetworkNone is a private loopback and nothing else.
+	NetworkNone Network = "none"
+	// NetworkHost is the host's own network, with everything that it can reach.
+	NetworkHost Network = "host"
+)
+
+// Command returns a [Cmd] that runs a program in a jail of its own, which ends
+// when the program does. A name with no slash is looked up in the jail's PATH.
+// When ctx is done, the program and all that it started are killed.
+func (p Policy) Command(ctx context.Context, name string, arg ...string) *Cmd {
+	return &Cmd{Args: append([]string{name}, arg...), ctx: ctx, policy: p}
+}
+
+func (p Policy) notify(n Notice) {
+	if p.Notify != nil {
+		p.Notify(n)
+	}
+}

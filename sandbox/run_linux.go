@@ -1,0 +1,137 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"os"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/jail/jail/nsexec"
+)
+
+// A run is a command that has been started.
+type run struct {
+	session *session
+	// oneShot says that the session ends with the command.
+	oneShot bool
+	streams *streams
+	job     *job // nil unless the command is in the foreground
+	process *nsexec.Process
+	began   time.Time
+
+	over atomic.Bool
+	// done is closed when result and err are final.
+	done   chan struct{}
+	result *Result
+	err    error
+}
+
+func start(c *Cmd) (*run, error) {
+	r := &run{oneShot: c.jail == nil, done: make(chan struct{})}
+	var err error
+	if r.streams, err = newStreams(c, r.oneShot); err != nil {
+		return nil, err
+	}
+	if c.Foreground {
+		r.job = newJob(r.streams.files)
+	}
+	err = r.spawn(c)
+	r.streams.handedOver()
+	if err != nil {
+		// Nothing has run, so there is nothing to say that err does not.
+		_ = r.release()
+		return nil, err
+	}
+	r.streams.begin()
+	r.job.follow(r.process)
+	go r.supervise(c.ctx)
+	return r, nil
+}
+
+func (r *run) spawn(c *Cmd) (err error) {
+	if r.oneShot {
+		l := launch{files: r.streams.files, terminal: r.job.hasTerminal(), started: r.job.listen}
+		if r.session, err = open(c.ctx, c.policy, l); err != nil {
+			return err
+		}
+	} else {
+		r.session = c.jail.session
+		r.job.listen()
+	}
+	command, err := r.session.plan.command(c)
+	if err != nil {
+		return err
+	}
+	if command.Session = r.job.session(); !r.oneShot {
+		command.Files = r.streams.files
+	}
+	if command.Session != nsexec.Detached && r.job.hasTerminal() && !r.session.plan.sharesTerminal {
+		return refuse("cannot run "+c.Args[0]+" in the foreground", "a jail that stays open does not share the caller's terminal", "")
+	}
+	r.began = time.Now()
+	if r.process, err = r.session.jail.Spawn(command); err != nil {
+		return r.session.plan.explainSpawn(command, err)
+	}
+	return nil
+}
+
+// supervise sees the command out, whether or not anybody waits for it yet.
+func (r *run) supervise(ctx context.Context) {
+	defer close(r.done)
+	// A signal cannot be sent only when the jail has ended, and the command with it.
+	unwatch := context.AfterFunc(ctx, func() { _ = r.process.Signal(syscall.SIGKILL, nsexec.Tree) })
+	exit, err := r.process.Wait()
+	unwatch()
+	r.over.Store(true)
+	if errors.Is(err, nsexec.ErrClosed) {
+		// The kernel kills what is in a PID namespace when its first process dies.
+		exit.Status, err = syscall.WaitStatus(syscall.SIGKILL), nil
+	}
+	if err == nil {
+		r.result = r.session.plan.result(exit, time.Since(r.began))
+	}
+	r.err = errors.Join(err, r.release())
+}
+
+// release frees what the command held. The terminal comes back before the
+// session is closed, because closing may have something to print.
+func (r *run) release() error {
+	var err error
+	if r.oneShot && r.session != nil {
+		_, _ = r.session.jail.Close() // the session reports the error
+		r.job.end()
+		err = r.session.close()
+	}
+	r.job.end()
+	r.job.unlisten()
+	return errors.Join(err, r.streams.finish())
+}
+
+func (r *run) wait() (*Result, error) {
+	<-r.done
+	return r.result, r.err
+}
+
+func (r *run) signal(sig syscall.Signal) error {
+	if r.over.Load() || r.process.Signal(sig, nsexec.Leader) != nil {
+		return os.ErrProcessDone
+	}
+	return nil
+}
+
+func (pl *plan) result(exit nsexec.Exit, took time.Duration) *Result {
+	result := &Result{
+		Code:        exit.Status.ExitStatus(),
+		WallTime:    took,
+		CPUTime:     exit.CPUTime,
+		PeakMemory:  exit.PeakMemory,
+		Layers:      pl.policy.layers(),
+		LandlockABI: pl.landlockABI,
+	}
+	if exit.Status.Signaled() {
+		result.Signal = exit.Status.Signal()
+	}
+	return result
+}

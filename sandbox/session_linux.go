@@ -1,0 +1,108 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/jail/jail/nsexec"
+)
+
+// A session is one jail, from its set-up to its end. Every command runs in one:
+// a one-shot run is a session with a single spawn.
+type session struct {
+	plan *plan
+	jail *nsexec.Jail
+
+	// undo holds what has to happen once every process is gone, last first.
+	undo    []func() error
+	closing sync.Once
+	closed  error
+}
+
+// open sets up a jail. If any step fails, nothing of it is left.
+func open(ctx context.Context, p Policy, l launch) (*session, error) {
+	if ctx.Err() != nil {
+		return nil, &SetupError{What: "cannot open a jail", Err: context.Cause(ctx)}
+	}
+	s := new(session)
+	if err := s.setUp(p, l); err != nil {
+		// Nothing has run, so there is nothing to say that err does not.
+		_ = s.close()
+		return nil, explain(p, err)
+	}
+	for _, n := range s.plan.notices {
+		p.notify(n)
+	}
+	return s, nil
+}
+
+func (s *session) setUp(p Policy, l launch) (err error) {
+	// Making the namespaces and the plan take about as long as each other.
+	started := make(chan error, 1)
+	go func() {
+		var err error
+		if s.jail, err = nsexec.Start(p.isolation()); err == nil && l.started != nil {
+			l.started()
+		}
+		started <- err
+	}()
+	s.plan, err = newPlan(p, l)
+	// A fault in the policy comes first: it would be one on any host.
+	if startErr := <-started; err != nil {
+		return err
+	} else if startErr != nil {
+		return startErr
+	}
+	if err := s.plan.checkHost(); err != nil {
+		return err
+	}
+	if err := s.plan.makeFolders(); err != nil {
+		return err
+	}
+	if err := s.jail.SetUp(s.plan.Plan, l.files); err != nil {
+		return err
+	}
+	s.undo = append(s.undo, s.plan.checkAfterRun)
+	return nil
+}
+
+func (p Policy) isolation() nsexec.Isolation {
+	switch {
+	case !p.uses(LayerNamespaces):
+		return nsexec.None
+	case p.Network == NetworkHost:
+		return nsexec.HostNetwork
+	}
+	return nsexec.Full
+}
+
+// close ends every process, and only then looks at what they left.
+func (s *session) close() error {
+	s.closing.Do(func() {
+		var errs []error
+		if s.jail != nil {
+			left, err := s.jail.Close()
+			if errs = append(errs, err); len(left) > 0 {
+				s.plan.reportDropped(left)
+			}
+		}
+		for _, undo := range slices.Backward(s.undo) {
+			errs = append(errs, undo())
+		}
+		s.closed = errors.Join(errs...)
+	})
+	return s.closed
+}
+
+// makeFolders is the one change to the host that setting up may make.
+func (pl *plan) makeFolders() error {
+	for _, dir := range pl.folders {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return &SetupError{What: "cannot make " + dir, Err: errors.Unwrap(err), Hint: "the folder above it has to be one that you can write"}
+		}
+	}
+	return nil
+}
