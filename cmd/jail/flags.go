@@ -1,0 +1,54 @@
+package main
+
+import "slices"
+
+// A flag is one option of the command line.
+type flag struct {
+	name string
+	// value names what it takes, and is empty for a switch.
+	value string
+	group group
+	help  string
+	// set records a flag that is not one of [sandbox.Policy.Set]'s.
+	set func(in *invocation, value string)
+}
+
+// A group is a heading under which flags are listed.
+type group string
+
+const (
+	groupFiles       group = "Files"
+	groupEnvironment group = "Environment"
+	groupNetwork     group = "Network"
+	groupPolicy      group = "Policy"
+	// groupOutput has the flags that shape no policy.
+	groupOutput group = "Output"
+)
+
+var flags = [...]flag{
+	{"rw", "PATH", groupFiles, "let the command change PATH", nil},
+	{"ro", "PATH", groupFiles, "let it read and run PATH", nil},
+	{"hide", "PATH-OR-GLOB", groupFiles, "make what matches appear empty", nil},
+	{"chdir", "DIR", groupFiles, "start in DIR", nil},
+	{"home", "DIR", groupFiles, "use DIR as the home, and keep it", nil},
+	{"dev", "PATH", groupFiles, "let it use a device", nil},
+	{"socket", "PATH", groupFiles, "let it connect to a socket file", nil},
+
+	{"env", "NAME[=VALUE]", groupEnvironment, "pass a variable on, or set it", nil},
+
+	{"net", "none|host", groupNetwork, "only its own loopback (the default), or the host's network", nil},
+
+	{"seccomp", "FILE", groupPolicy, "add a system call filter, as JSON or compiled BPF", nil},
+	{"without", "LAYER", groupPolicy, "run without namespaces, proc, landlock, seccomp, overlay or cgroup", nil},
+
+	{"report", "FILE", groupOutput, "record how the run ended, as JSON", func(in *invocation, file string) { in.report = file }},
+	{"quiet", "", groupOutput, "print only errors and warnings about safety", func(in *invocation, _ string) { in.quiet = true }},
+	{"json", "", groupOutput, "print JSON", func(in *invocation, _ string) { in.json = true }},
+}
+
+// accepted returns the flags that a verb takes.
+func (v verb) accepted() []flag {
+	return slices.DeleteFunc(slices.Clone(flags[:]), func(f flag) bool {
+		return !slices.Contains(v.flags, f.name) && (!v.policy || f.group == groupOutput)
+	})
+}

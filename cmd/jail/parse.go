@@ -1,0 +1,123 @@
+package main
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/jail/jail/internal/printable"
+	"github.com/jail/jail/internal/spelling"
+	"github.com/jail/jail/sandbox"
+)
+
+// An invocation is a parsed command line.
+type invocation struct {
+	policy   sandbox.Policy
+	operands []string
+	// command is what follows "--".
+	command []string
+
+	report            string
+	help, json, quiet bool
+}
+
+// A usageError is a command line that makes no sense.
+type usageError struct{ problem, hint string }
+
+func (e *usageError) Error() string { return e.problem }
+
+func parse(args []string) (verb, *invocation, error) {
+	name := "run"
+	switch {
+	case len(args) == 0:
+	case args[0] == "-h" || args[0] == "--help" || args[0] == "--version":
+		name, args = strings.Replace(strings.TrimPrefix(args[0], "--"), "-h", "help", 1), args[1:]
+	case !strings.HasPrefix(args[0], "-"):
+		name, args = args[0], args[1:]
+	}
+	v, err := findVerb(name)
+	if err != nil {
+		return v, nil, err
+	}
+	in := new(invocation)
+	for len(args) > 0 && !in.help {
+		switch arg := args[0]; {
+		case arg == "--" && v.command:
+			in.command, args = args[1:], nil
+		case arg == "--":
+			in.operands, args = append(in.operands, args[1:]...), nil
+		case arg == "-h" || arg == "--help":
+			in.help = true
+		case strings.HasPrefix(arg, "-") && arg != "-":
+			if args, err = in.takeFlag(v, args); err != nil {
+				return v, nil, err
+			}
+		default:
+			if in.operands, args = append(in.operands, arg), args[1:]; len(in.operands) > len(v.operands) {
+				args = nil // what follows may be a command's flags
+			}
+		}
+	}
+	return v, in, in.checkShape(v)
+}
+
+// takeFlag consumes the flag at the head of args, and its value.
+func (in *invocation) takeFlag(v verb, args []string) ([]string, error) {
+	spelled, value, joined := strings.Cut(args[0], "=")
+	accepted := v.accepted()
+	i := slices.IndexFunc(accepted, func(f flag) bool { return "--"+f.name == spelled })
+	if i < 0 {
+		return nil, unknownFlag(v, spelled)
+	}
+	f, rest := accepted[i], args[1:]
+	if !joined && f.value != "" && len(rest) > 0 && rest[0] != "--" {
+		value, rest = rest[0], rest[1:]
+	}
+	switch {
+	case f.value == "" && joined:
+		return nil, &usageError{spelled + " takes no value", "use " + spelled + " alone"}
+	case f.value != "" && value == "":
+		return nil, &usageError{spelled + " needs a value", "use " + spelled + " " + f.value}
+	case f.set == nil:
+		return rest, in.policy.Set(f.name, value)
+	}
+	f.set(in, value)
+	return rest, nil
+}
+
+func (in *invocation) checkShape(v verb) error {
+	given := len(in.operands)
+	switch {
+	case in.help:
+		return nil
+	case given > len(v.operands) && v.command:
+		extra := printable.Shell(in.operands[len(v.operands)])
+		return &usageError{"unexpected argument " + extra, "put -- before the command, and give each path its own flag: " + v.usage()}
+	case given > len(v.operands):
+		return &usageError{"unexpected argument " + printable.Shell(in.operands[len(v.operands)]), "usage: " + v.usage()}
+	case given < len(v.operands) && !strings.HasPrefix(v.operands[given], "["):
+		return &usageError{"no " + v.operands[given] + " was given", "usage: " + v.usage()}
+	case v.command && len(in.command) == 0:
+		return &usageError{"no command was given", "usage: " + v.usage() + "; jail help has examples"}
+	}
+	return nil
+}
+
+func unknownFlag(v verb, spelled string) error {
+	var names []string
+	for _, f := range v.accepted() {
+		names = append(names, f.name)
+	}
+	hint := "jail help " + v.name + " lists the flags"
+	if name, ok := spelling.Nearest(strings.TrimLeft(spelled, "-"), names); ok {
+		hint = "did you mean --" + name + "?"
+	}
+	return &usageError{"unknown flag " + printable.Shell(spelled), hint}
+}
+
+func unknownVerb(word string, names []string) error {
+	hint := "to run it in a jail, put -- before it: jail --rw . -- " + printable.Shell(word)
+	if name, ok := spelling.Nearest(word, names); ok && len(word) > 3 {
+		hint = "did you mean jail " + name + "? Or " + hint
+	}
+	return &usageError{"unknown verb " + printable.Shell(word), hint}
+}

@@ -1,0 +1,56 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/jail/jail/internal/printable"
+)
+
+func runPolicy(_ context.Context, in *invocation) (int, error) {
+	resolved, err := in.policy.Resolve()
+	if err != nil {
+		return 0, err
+	}
+	if in.json {
+		return 0, writeJSON(os.Stdout, resolved)
+	}
+	var b strings.Builder
+	table := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "PATH\tACCESS\tWHY")
+	for _, rule := range resolved.Rules {
+		why := rule.Reason
+		if rule.Source != "" {
+			why += " (" + rule.Source + ")"
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\n", printable.Line(rule.Path), rule.Access, printable.Line(why))
+	}
+	if err := table.Flush(); err != nil {
+		return 0, err
+	}
+	b.WriteString("\nThe most specific path wins. Whatever is not listed is absent.\n\n")
+	b.WriteString(field("Starts in", []string{resolved.Dir}))
+	b.WriteString(field("Network", []string{string(resolved.Network)}))
+	b.WriteString(field("Layers", resolved.Layers))
+	b.WriteString(field("Variables passed", resolved.EnvPassed))
+	b.WriteString(field("Variables dropped", resolved.EnvDropped))
+	return 0, printText(b.String())
+}
+
+// field lays out a label and its words, wrapped under one another.
+func field[T ~string](label string, words []T) string {
+	const indent, width = 19, 100
+	var b strings.Builder
+	line := fmt.Sprintf("%-*s", indent, label+":")
+	for _, word := range words {
+		if len(line) > indent && len(line)+len(word) >= width {
+			b.WriteString(line + "\n")
+			line = strings.Repeat(" ", indent)
+		}
+		line += " " + printable.Line(string(word))
+	}
+	return b.String() + strings.TrimRight(line, " ") + "\n"
+}

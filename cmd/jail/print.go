@@ -1,0 +1,87 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/jail/jail/internal/printable"
+	"github.com/jail/jail/sandbox"
+	"golang.org/x/term"
+)
+
+// say prints a message and its hint. Either may hold text that a command chose.
+func say(message, hint string) {
+	var b strings.Builder
+	if message != "" {
+		b.WriteString("jail: " + printable.Line(message) + "\n")
+	}
+	if hint != "" {
+		b.WriteString("hint: " + printable.Line(hint) + "\n")
+	}
+	_, _ = os.Stderr.WriteString(b.String()) // there is nowhere left to complain
+}
+
+func printError(err error) {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // each part gets a line
+		for _, part := range joined.Unwrap() {
+			printError(part)
+		}
+		return
+	}
+	if e, ok := errors.AsType[*sandbox.UnsupportedError](err); ok {
+		say(err.Error(), "")
+		_, _ = os.Stderr.WriteString(formatFix(e.Fix))
+		return
+	}
+	hint := ""
+	if e, ok := errors.AsType[*sandbox.SetupError](err); ok {
+		hint = e.Hint
+	} else if e, ok := errors.AsType[*usageError](err); ok {
+		hint = e.hint
+	}
+	say(err.Error(), hint)
+}
+
+// formatFix is a hint of several lines.
+func formatFix(fix string) string {
+	lines := strings.Split(fix, "\n")
+	for i, line := range lines {
+		lines[i] = printable.Line(line)
+	}
+	return "hint: " + strings.Join(lines, "\n      ") + "\n"
+}
+
+func printText(text string) error {
+	_, err := os.Stdout.WriteString(text)
+	return err
+}
+
+func writeJSON[T any](w io.Writer, value *T) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+
+// A colour is a parameter of the terminal's SGR sequence.
+type colour string
+
+const (
+	dim    colour = "2"
+	red    colour = "31"
+	green  colour = "32"
+	yellow colour = "33"
+)
+
+// paint colours text that is bound for stdout, if that is welcome.
+func (c colour) paint(text string) string {
+	if os.Getenv("NO_COLOR") != "" || os.Getenv("TERM") == "dumb" || !isTerminal(os.Stdout) {
+		return text
+	}
+	return "\x1b[" + string(c) + "m" + text + "\x1b[0m"
+}

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"os"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/jail/jail/internal/terminal"
+	"golang.org/x/sys/unix"
+)
+
+// substitutedPipes returns the pipes that a shell made for <(...) and >(...) in
+// a command. They are named in its arguments, and shells number them from 10 up.
+func substitutedPipes(args []string) []*os.File {
+	const lowest, highest = 10, 255
+	var files []*os.File
+	for _, arg := range args {
+		dir := arg[:strings.LastIndexByte(arg, '/')+1]
+		fd, err := strconv.Atoi(arg[len(dir):])
+		if err != nil || fd < lowest || fd > highest || !strings.HasSuffix(dir, "/dev/fd/") && !strings.HasSuffix(dir, "/proc/self/fd/") {
+			continue
+		}
+		var st unix.Stat_t
+		if unix.Fstat(fd, &st) != nil || st.Mode&unix.S_IFMT != unix.S_IFIFO {
+			continue
+		}
+		for len(files) <= fd-3 {
+			files = append(files, nil)
+		}
+		if files[fd-3] == nil {
+			files[fd-3] = os.NewFile(uintptr(fd), arg)
+		}
+	}
+	return files
+}
+
+// passOnInterrupt dies of Ctrl-C if the command did. A shell tells that from an
+// exit status of 130, and only then abandons its loop or script.
+func passOnInterrupt(sig syscall.Signal) {
+	if sig != unix.SIGINT {
+		return
+	}
+	if session, _ := unix.Getsid(0); session == os.Getpid() {
+		return // there is no shell
+	}
+	if _, err := terminal.OpenControlling(); err == nil {
+		_ = terminal.Raise(sig, false) // if this returns, the status is still right
+	}
+}

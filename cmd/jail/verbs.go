@@ -1,0 +1,49 @@
+package main
+
+import "context"
+
+// A verb is one of jail's subcommands.
+type verb struct {
+	name string
+	// operands name the words that follow it. One in brackets is optional.
+	operands []string
+	summary  string
+	// policy says that it takes every flag that shapes a policy, and flags
+	// names the others that it takes.
+	policy bool
+	flags  []string
+	// command says that it takes "-- COMMAND".
+	command bool
+	run     func(context.Context, *invocation) (status int, err error)
+}
+
+// verbs, with [flags], is the one description of the command line.
+func verbs() []verb {
+	return []verb{
+		{
+			name: "run", summary: "run one command", run: runCommand,
+			policy: true, command: true, flags: []string{"report", "quiet"},
+		},
+		{
+			name: "probe", summary: "can this host enforce this policy? if not, why, and the fix", run: runProbe,
+			policy: true, flags: []string{"json"},
+		},
+		{
+			name: "policy", summary: "print the resolved policy; run nothing", run: runPolicy,
+			policy: true, flags: []string{"json"},
+		},
+		{name: "version", summary: "print jail's version", run: runVersion},
+		{name: "help", operands: []string{"[VERB]"}, summary: "explain a verb and its flags", run: runHelp},
+	}
+}
+
+func findVerb(name string) (verb, error) {
+	var names []string
+	for _, v := range verbs() {
+		if v.name == name {
+			return v, nil
+		}
+		names = append(names, v.name)
+	}
+	return verb{}, unknownVerb(name, names)
+}
