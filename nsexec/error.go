@@ -32,6 +32,7 @@ const (
 	StepChdir      Step = "change to the folder"
 	StepExec       Step = "run"
 	StepTerminal   Step = "hand over the terminal"
+	StepSocket     Step = "make a socket in the jail"
 	StepAttempt    Step = "attempt"
 )
 

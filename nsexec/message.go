@@ -18,6 +18,7 @@ const (
 	opSignal
 	opForeground
 	opAttempt
+	opSocket
 	opClose
 
 	// Reports, from the stage.
@@ -38,6 +39,7 @@ type message struct {
 	plan    Plan
 	command Command
 	attempt Attempt
+	socket  socketKind
 	signal  syscall.Signal
 	target  Target
 	exit    Exit
@@ -72,6 +74,10 @@ func (m *message) code(c *codec) {
 		number(c, &m.attempt.Action)
 		text(c, &m.attempt.Path)
 		number(c, &m.attempt.Number)
+	case opSocket:
+		number(c, &m.socket.domain)
+		number(c, &m.socket.kind)
+		number(c, &m.socket.protocol)
 	case opReply:
 		list(c, &m.names, text)
 		text(c, &m.failure.Step)
@@ -93,6 +99,7 @@ func codePlan(c *codec, p *Plan) {
 		text(c, &m.Source)
 		text(c, &m.Data)
 		flag(c, &m.Writable)
+		text(c, &m.Layer)
 		number(c, &m.Mode)
 		flag(c, &m.Create)
 		list(c, &m.Pins, text)

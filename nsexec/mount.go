@@ -49,35 +49,6 @@ func (r *root) tree(m *mount.Entry, dir int, name string) (fd int, err error) {
 	return fd, setAttributes(fd, attributes)
 }
 
-// overlay names its layers by descriptor, which needs no escaping and cannot
-// be redirected.
-func (r *root) overlay(m *mount.Entry) (int, error) {
-	lower, err := locate(unix.AT_FDCWD, m.Source)
-	if err != nil {
-		return 0, err
-	}
-	defer release(lower)
-	var st unix.Stat_t
-	if err := unix.Fstat(lower, &st); err != nil {
-		return 0, err
-	}
-	// The merged folder takes its mode from the upper one.
-	upper, err := r.stash(st.Mode, "")
-	if err != nil {
-		return 0, err
-	}
-	work, err := r.stash(unix.S_IFDIR|0o700, "")
-	if err != nil {
-		return 0, err
-	}
-	store := descriptorPath(r.store) + "/"
-	return newFilesystem("overlay", unix.MOUNT_ATTR_NODEV,
-		option{"lowerdir", descriptorPath(lower)},
-		option{"upperdir", store + upper},
-		option{"workdir", store + work},
-		option{"userxattr", ""})
-}
-
 // An option of a filesystem is a flag when it has no value.
 type option struct{ key, value string }
 

@@ -45,6 +45,8 @@ func (s *stage) handle(m *message) {
 		s.confine(m, func() { s.spawn(m) })
 	case opAttempt:
 		s.confine(m, func() { s.reply(m, &message{}, failed(StepAttempt, m.attempt.Path, m.attempt.try())) })
+	case opSocket:
+		s.makeSocket(m)
 	case opSignal:
 		s.signal(m.process, m.signal, m.target)
 	case opForeground:

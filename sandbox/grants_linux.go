@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/jail/jail/internal/defaults"
 	"github.com/jail/jail/internal/printable"
@@ -36,8 +37,7 @@ func (pl *plan) addGrants() error {
 			if err := pl.checkGrant(&g, kind.flag); err != nil {
 				return err
 			}
-			pl.grants = append(pl.grants, g)
-			pl.view.Add(g.Target, view.Rule{Access: g.access, Rank: view.Explicit, Reason: kind.flag + " " + name})
+			pl.grant(g, view.Rule{Rank: view.Explicit, Reason: kind.flag + " " + name})
 		}
 	}
 	// Naming a store of credentials shows it, so a link that a command could
@@ -55,6 +55,15 @@ func (pl *plan) addGrants() error {
 		}
 	}
 	return nil
+}
+
+// grant adds a grant that has been checked, with the rule that shows it.
+func (pl *plan) grant(g grant, r view.Rule) {
+	pl.grants, r.Access = append(pl.grants, g), g.access
+	pl.view.Add(g.Target, r)
+	if g.access == view.Writable {
+		pl.writableTops[g.Path] = true
+	}
 }
 
 func (pl *plan) checkGrant(g *grant, flag string) (err error) {
@@ -117,19 +126,17 @@ func listFolder(dir string) ([]string, error) {
 // writable reports whether a command can, or could in an earlier run, write a
 // path of the host's that is free of links.
 func (pl *plan) writable(name string) bool {
-	return pl.keptHome != "" && view.Within(name, pl.keptHome) || slices.ContainsFunc(pl.writableTops(), func(top string) bool {
-		return view.Within(name, top)
-	})
+	return pl.keptHome != "" && view.Within(name, pl.keptHome) || pl.writableTop(name) != ""
 }
 
-func (pl *plan) writableTops() (tops []string) {
-	for _, g := range pl.grants {
-		if g.access != view.Writable {
-			break // they come first
+// writableTop returns the innermost writable grant that holds a path, or "".
+func (pl *plan) writableTop(name string) string {
+	for ; len(name) > 1; name = name[:strings.LastIndexByte(name, '/')] {
+		if pl.writableTops[name] {
+			return name
 		}
-		tops = append(tops, g.Path)
 	}
-	return tops
+	return ""
 }
 
 func (pl *plan) throughWritableLink(t view.Target) bool {

@@ -21,11 +21,11 @@ const (
 	groupEnvironment group = "Environment"
 	groupNetwork     group = "Network"
 	groupPolicy      group = "Policy"
-	// groupOutput has the flags that shape no policy.
-	groupOutput group = "Output"
+	groupOutput      group = "Output"
 )
 
-var flags = [...]flag{
+// policyFlags are those of every verb that takes a policy.
+var policyFlags = [...]flag{
 	{"rw", "PATH", groupFiles, "let the command change PATH", nil},
 	{"ro", "PATH", groupFiles, "let it read and run PATH", nil},
 	{"hide", "PATH-OR-GLOB", groupFiles, "make what matches appear empty", nil},
@@ -40,15 +40,19 @@ var flags = [...]flag{
 
 	{"seccomp", "FILE", groupPolicy, "add a system call filter, as JSON or compiled BPF", nil},
 	{"without", "LAYER", groupPolicy, "run without namespaces, proc, landlock, seccomp, overlay or cgroup", nil},
-
-	{"report", "FILE", groupOutput, "record how the run ended, as JSON", func(in *invocation, file string) { in.report = file }},
-	{"quiet", "", groupOutput, "print only errors and warnings about safety", func(in *invocation, _ string) { in.quiet = true }},
-	{"json", "", groupOutput, "print JSON", func(in *invocation, _ string) { in.json = true }},
 }
+
+// Flags that several verbs take.
+var (
+	reportFlag = flag{"report", "FILE", groupOutput, "record how the run ended, as JSON", func(in *invocation, file string) { in.report = file }}
+	quietFlag  = flag{"quiet", "", groupOutput, "print only errors and warnings about safety", func(in *invocation, _ string) { in.quiet = true }}
+	jsonFlag   = flag{"json", "", groupOutput, "print JSON", func(in *invocation, _ string) { in.json = true }}
+)
 
 // accepted returns the flags that a verb takes.
 func (v verb) accepted() []flag {
-	return slices.DeleteFunc(slices.Clone(flags[:]), func(f flag) bool {
-		return !slices.Contains(v.flags, f.name) && (!v.policy || f.group == groupOutput)
-	})
+	if v.policy {
+		return slices.Concat(policyFlags[:], v.flags)
+	}
+	return v.flags
 }

@@ -8,29 +8,28 @@ type verb struct {
 	// operands name the words that follow it. One in brackets is optional.
 	operands []string
 	summary  string
-	// policy says that it takes every flag that shapes a policy, and flags
-	// names the others that it takes.
+	// policy says that it takes [policyFlags], and flags are its others.
 	policy bool
-	flags  []string
+	flags  []flag
 	// command says that it takes "-- COMMAND".
 	command bool
 	run     func(context.Context, *invocation) (status int, err error)
 }
 
-// verbs, with [flags], is the one description of the command line.
+// verbs, with their flags, is the one description of the command line.
 func verbs() []verb {
 	return []verb{
 		{
 			name: "run", summary: "run one command", run: runCommand,
-			policy: true, command: true, flags: []string{"report", "quiet"},
+			policy: true, command: true, flags: []flag{reportFlag, quietFlag},
 		},
 		{
 			name: "probe", summary: "can this host enforce this policy? if not, why, and the fix", run: runProbe,
-			policy: true, flags: []string{"json"},
+			policy: true, flags: []flag{jsonFlag},
 		},
 		{
 			name: "policy", summary: "print the resolved policy; run nothing", run: runPolicy,
-			policy: true, flags: []string{"json"},
+			policy: true, flags: []flag{jsonFlag},
 		},
 		{name: "version", summary: "print jail's version", run: runVersion},
 		{name: "help", operands: []string{"[VERB]"}, summary: "explain a verb and its flags", run: runHelp},

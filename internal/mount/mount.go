@@ -19,12 +19,18 @@ const (
 	File Kind = "file"
 	// Link is a symbolic link to Source.
 	Link Kind = "link"
-	// Overlay shows the host's folder Source, and keeps changes in memory.
+	// Overlay shows the host's folder Source, and keeps changes apart from it.
 	Overlay Kind = "overlay"
 	// Proc is a /proc of the jail's own processes.
 	Proc Kind = "proc"
 	// Terminals is a private devpts.
 	Terminals Kind = "terminals"
+)
+
+// The folders of an overlay's layer.
+const (
+	Upper = "upper" // the changes
+	Work  = "work"  // the kernel's own
 )
 
 // An Entry is one part of the root. Its paths are absolute and free of links.
@@ -34,6 +40,9 @@ type Entry struct {
 	Source   string
 	Data     string
 	Writable bool
+	// Layer is the host's folder that keeps an Overlay's changes. It holds the
+	// folders [Upper] and [Work]. If empty, the changes are kept in memory.
+	Layer string
 	// Mode holds the permission bits of a Folder or File.
 	Mode uint32
 	// Create allows making the path and its parents. It is never set for a

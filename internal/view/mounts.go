@@ -37,7 +37,7 @@ func (v *View) Mounts(rules []*Rule) []mount.Entry {
 	carrier := map[*Rule]*Rule{}
 	for _, r := range rules {
 		above := v.Above(r)
-		if r.Shows() && r.Access == above.Access && r.narrows(above) {
+		if r.Shows() && r.Access == above.Access && r.Layer == "" && r.narrows(above) {
 			// A second mount would only make rename(2) fail across it.
 			carrier[r] = carrier[above]
 			continue
@@ -74,6 +74,9 @@ func (r *Rule) entry(above *Rule) mount.Entry {
 	switch r.Access {
 	case Writable, ReadOnly, Socket:
 		e.Kind, e.Source, e.Writable = mount.Bind, r.hostPath(), r.Access == Writable
+		if r.Layer != "" {
+			e.Kind, e.Layer = mount.Overlay, r.Layer
+		}
 	case Protected:
 		e.Kind = mount.Bind
 	case CopyOnWrite:

@@ -55,7 +55,9 @@ type Rule struct {
 	Reason string
 	// Source is the host's path, if that is not Path.
 	Source string
-	Data   string
+	// Layer, on a Writable rule, is the host's folder that takes the changes.
+	Layer string
+	Data  string
 	// Mode holds the permission bits of what the jail makes.
 	Mode uint32
 	// Folder says that the host has a folder at the path.
@@ -84,6 +86,9 @@ func (r *Rule) mirrors() bool { return r.Shows() && r.Source == "" }
 func (r *Rule) beats(other *Rule) bool {
 	if r.Rank != other.Rank {
 		return r.Rank > other.Rank
+	}
+	if r.Access == other.Access {
+		return r.Layer != ""
 	}
 	return r.strictness() > other.strictness()
 }
