@@ -84,7 +84,7 @@ func (pl *plan) guard(repo *gitrepo.Repository, tops []string) error {
 	}
 	for _, name := range guard.Protected {
 		pl.addDefaults(view.Protected, defaults.Entry{Path: name, Reason: "can make git run a program"})
-		if t := pl.view.Resolve(name); slices.Contains(pl.writableTops(), t.Path) {
+		if t := pl.view.Resolve(name); pl.writableTops[t.Path] {
 			guard.Exempt = append(guard.Exempt, name, t.Path)
 		}
 	}

@@ -32,9 +32,11 @@ type plan struct {
 	view   *view.View
 	rules  []*view.Rule // the view's, once it is settled
 	grants []grant
-	open   []string // scratch folders in which tools expect to write
-	dir    string
-	env    environment
+	// writableTops has the paths of the writable grants.
+	writableTops map[string]bool
+	open         []string // scratch folders in which tools expect to write
+	dir          string
+	env          environment
 
 	notices      []Notice
 	folders      []string // on the host, to be made before the set-up
@@ -44,7 +46,7 @@ type plan struct {
 }
 
 func newPlan(p Policy, l launch) (*plan, error) {
-	pl := &plan{policy: p, launch: l, view: view.New(), sharesTerminal: l.terminal, notices: p.weakerNotices()}
+	pl := &plan{policy: p, launch: l, view: view.New(), writableTops: map[string]bool{}, sharesTerminal: l.terminal, notices: p.weakerNotices()}
 	pl.cwd, _ = os.Getwd() // only a relative path needs it
 	pl.host = defaults.Host{Env: os.Environ(), Root: os.Getuid() == 0}
 	if p.uses(LayerLandlock) {

@@ -42,7 +42,7 @@ func (pl *plan) addSecrets() error {
 // addHostRun protects the files that the host runs by itself. Those of the home
 // count whatever is granted, since they may be links into a grant.
 func (pl *plan) addHostRun() error {
-	if len(pl.writableTops()) == 0 {
+	if len(pl.writableTops) == 0 {
 		return nil
 	}
 	home := pl.host

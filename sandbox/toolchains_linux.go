@@ -54,9 +54,8 @@ func (pl *plan) withoutKept(caches []defaults.Entry) []defaults.Entry {
 
 // inProject reports whether a path is in a writable grant other than the home.
 func (pl *plan) inProject(name string) bool {
-	return slices.ContainsFunc(pl.writableTops(), func(top string) bool {
-		return view.Within(name, top) && !view.Within(pl.realHome, top)
-	})
+	top := pl.writableTop(name)
+	return top != "" && !view.Within(pl.realHome, top)
 }
 
 // offer shows what the user has not asked for, and so only where that cannot be
