@@ -78,7 +78,8 @@ func stageOf(step nsexec.Step) probe.Stage {
 }
 
 // checkHost looks for what would let the set-up succeed and yet not work.
-func (pl *plan) checkHost() error {
+func (s *session) checkHost() error {
+	pl := s.plan
 	if !pl.policy.uses(LayerLandlock) {
 		return nil
 	}

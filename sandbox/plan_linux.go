@@ -43,6 +43,10 @@ type plan struct {
 	repositories []*gitrepo.Repository
 	guards       []*gitrepo.Guard
 	absent       []defaults.Entry // what the host would run, if it appeared
+
+	// A plan has no effects of its own. These are what its session has to do
+	// before the jail is built, and then before the first command starts.
+	before, after []func(*session) error
 }
 
 func newPlan(p Policy, l launch) (*plan, error) {
@@ -56,11 +60,13 @@ func newPlan(p Policy, l launch) (*plan, error) {
 		p.checkChoices,
 		pl.placeHome,
 		pl.addGrants, // before the defaults, which must not trust what a command can write
+		pl.addWork,
 		pl.addHidden,
 		pl.chooseDir,
 		pl.addSystem,
 		pl.addToolchains,
 		pl.addRepositories, // before the secrets, since a tracked .env is none
+		pl.shareRepositories,
 		pl.addSecrets,
 		pl.addHostRun,
 		pl.addOwnFiles,

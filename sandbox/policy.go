@@ -45,6 +45,13 @@ type Policy struct {
 	// missing. If empty, the home is scratch space that vanishes with the jail.
 	Home string
 
+	// Worktree names a git worktree of the current directory's repository, on
+	// the branch jail/NAME. It is made or resumed, and commands start in it.
+	Worktree string
+	// Draft names a copy-on-write layer, made or resumed, that takes the changes
+	// to the first folder of ReadWrite. The folder itself stays untouched.
+	Draft string
+
 	// Env adds to the harmless variables that pass by default. "NAME" passes on
 	// the caller's variable if it is set, and "NAME=VALUE" sets one.
 	Env []string

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -39,8 +40,32 @@ func open(ctx context.Context, p Policy, l launch) (*session, error) {
 	return s, nil
 }
 
-func (s *session) setUp(p Policy, l launch) (err error) {
-	// Making the namespaces and the plan take about as long as each other.
+func (s *session) setUp(p Policy, l launch) error {
+	// A worktree has to exist before it can be planned for.
+	if err := s.claimWork(p); err != nil {
+		return err
+	}
+	if err := s.startAndPlan(p, l); err != nil {
+		return err
+	}
+	// The host is checked first, so that a refusal changes nothing.
+	steps := slices.Concat(
+		[]func(*session) error{(*session).checkHost, (*session).makeFolders},
+		s.plan.before,
+		[]func(*session) error{(*session).build},
+		s.plan.after,
+	)
+	for _, step := range steps {
+		if err := step(s); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// startAndPlan makes the namespaces and the plan at once: each takes about as
+// long as the other.
+func (s *session) startAndPlan(p Policy, l launch) (err error) {
 	started := make(chan error, 1)
 	go func() {
 		var err error
@@ -51,18 +76,11 @@ func (s *session) setUp(p Policy, l launch) (err error) {
 	}()
 	s.plan, err = newPlan(p, l)
 	// A fault in the policy comes first: it would be one on any host.
-	if startErr := <-started; err != nil {
-		return err
-	} else if startErr != nil {
-		return startErr
-	}
-	if err := s.plan.checkHost(); err != nil {
-		return err
-	}
-	if err := s.plan.makeFolders(); err != nil {
-		return err
-	}
-	if err := s.jail.SetUp(s.plan.Plan, l.files); err != nil {
+	return cmp.Or(err, <-started)
+}
+
+func (s *session) build() error {
+	if err := s.jail.SetUp(s.plan.Plan, s.plan.launch.files); err != nil {
 		return err
 	}
 	s.undo = append(s.undo, s.plan.checkAfterRun)
@@ -97,9 +115,8 @@ func (s *session) close() error {
 	return s.closed
 }
 
-// makeFolders is the one change to the host that setting up may make.
-func (pl *plan) makeFolders() error {
-	for _, dir := range pl.folders {
+func (s *session) makeFolders() error {
+	for _, dir := range s.plan.folders {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return &SetupError{What: "cannot make " + dir, Err: errors.Unwrap(err), Hint: "the folder above it has to be one that you can write"}
 		}

@@ -22,6 +22,10 @@ func (p *Policy) Set(name, value string) error {
 		p.Env = append(p.Env, value)
 	case "net":
 		p.Network = Network(value)
+	case "worktree":
+		p.Worktree = value
+	case "draft":
+		p.Draft = value
 	case "seccomp":
 		p.Seccomp = value
 	case "without":

@@ -29,13 +29,13 @@ type trial struct {
 
 // runTrials sets up a jail as a launch does, and attacks it with decoys.
 func runTrials(ctx context.Context, p Policy) (findings map[Guarantee]finding, err error) {
-	p.Notify = nil
+	p.Notify, p.Worktree, p.Draft = nil, "", "" // a probe leaves nothing behind
 	pl, err := newPlan(p, launch{})
 	if err != nil {
 		return nil, err
 	}
 	if _, err := os.Stat(pl.keptHome); err != nil {
-		p.Home = "" // a probe leaves nothing behind
+		p.Home = ""
 	}
 	listener, port, err := listenOnLoopback()
 	if err != nil {

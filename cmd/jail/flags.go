@@ -20,6 +20,7 @@ const (
 	groupFiles       group = "Files"
 	groupEnvironment group = "Environment"
 	groupNetwork     group = "Network"
+	groupReview      group = "Review"
 	groupPolicy      group = "Policy"
 	groupOutput      group = "Output"
 )
@@ -37,6 +38,9 @@ var policyFlags = [...]flag{
 	{"env", "NAME[=VALUE]", groupEnvironment, "pass a variable on, or set it", nil},
 
 	{"net", "none|host", groupNetwork, "only its own loopback (the default), or the host's network", nil},
+
+	{"worktree", "NAME", groupReview, "work in a git worktree on the branch jail/NAME", nil},
+	{"draft", "NAME", groupReview, "keep the changes to the first --rw folder apart, for review", nil},
 
 	{"seccomp", "FILE", groupPolicy, "add a system call filter, as JSON or compiled BPF", nil},
 	{"without", "LAYER", groupPolicy, "run without namespaces, proc, landlock, seccomp, overlay or cgroup", nil},

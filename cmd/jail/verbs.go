@@ -1,6 +1,9 @@
 package main
 
-import "context"
+import (
+	"context"
+	"slices"
+)
 
 // A verb is one of jail's subcommands.
 type verb struct {
@@ -18,7 +21,7 @@ type verb struct {
 
 // verbs, with their flags, is the one description of the command line.
 func verbs() []verb {
-	return []verb{
+	return slices.Concat([]verb{
 		{
 			name: "run", summary: "run one command", run: runCommand,
 			policy: true, command: true, flags: []flag{reportFlag, quietFlag},
@@ -31,9 +34,10 @@ func verbs() []verb {
 			name: "policy", summary: "print the resolved policy; run nothing", run: runPolicy,
 			policy: true, flags: []flag{jsonFlag},
 		},
+	}, reviewVerbs(), []verb{
 		{name: "version", summary: "print jail's version", run: runVersion},
 		{name: "help", operands: []string{"[VERB]"}, summary: "explain a verb and its flags", run: runHelp},
-	}
+	})
 }
 
 func findVerb(name string) (verb, error) {

@@ -1,0 +1,3 @@
+package main
+
+func reviewVerbs() []verb { return nil }
