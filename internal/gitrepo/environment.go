@@ -3,6 +3,7 @@
 package gitrepo
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strconv"
@@ -97,14 +98,61 @@ func (e Environment) settings() (config, error) {
 	for i := range int(count) {
 		key, _ := e.lookup("GIT_CONFIG_KEY_" + strconv.Itoa(i))
 		value, ok := e.lookup("GIT_CONFIG_VALUE_" + strconv.Itoa(i))
-		section, subsection, name := setting{key: key}.split()
-		s := setting{key: strings.ToLower(section) + subsection + "." + strings.ToLower(name), value: value}
-		if back, err := parseConfig(string(config{s}.text())); !ok || err != nil || len(back) != 1 || back[0] != s {
+		s, valid := setting{key: key, value: value}.canonical()
+		if !ok || !valid {
 			return nil, fmt.Errorf("GIT_CONFIG_KEY_%d and GIT_CONFIG_VALUE_%[1]d are not a git setting", i)
 		}
 		c = append(c, s)
 	}
 	return c, nil
+}
+
+// canonical puts the key in its usual case, and reports whether it is valid.
+func (s setting) canonical() (setting, bool) {
+	section, subsection, name := s.split()
+	s.key = strings.ToLower(section) + subsection + "." + strings.ToLower(name)
+	back, err := parseConfig(string(config{s}.text()))
+	return s, err == nil && len(back) == 1 && back[0] == s
+}
+
+// overrides returns all the settings in the environment. Those of `git -c` are
+// in GIT_CONFIG_PARAMETERS, as 'key'='value', 'key'= or 'key=value'.
+func (e Environment) overrides() (config, error) {
+	c, err := e.settings()
+	if err != nil {
+		return nil, err
+	}
+	rest, _ := e.lookup("GIT_CONFIG_PARAMETERS")
+	for ; rest != ""; rest = strings.TrimLeft(rest, " ") {
+		var s setting
+		var ok, paired bool
+		s.key, rest, ok = cutQuoted(rest)
+		if rest, paired = strings.CutPrefix(rest, "="); !paired {
+			s.key, s.value, paired = strings.Cut(s.key, "=")
+		} else if paired = strings.HasPrefix(rest, "'"); paired {
+			s.value, rest, ok = cutQuoted(rest)
+		}
+		s.bare = !paired
+		s, valid := s.canonical()
+		if !ok || !valid {
+			return nil, errors.New("GIT_CONFIG_PARAMETERS is not a list of git settings")
+		}
+		c = append(c, s)
+	}
+	return c, nil
+}
+
+// cutQuoted takes a word in the shell's single quotes from the front of text.
+func cutQuoted(text string) (word, rest string, ok bool) {
+	for rest, ok = strings.CutPrefix(text, "'"); ok; {
+		var part string
+		part, rest, ok = strings.Cut(rest, "'")
+		if word += part; !strings.HasPrefix(rest, `\''`) && !strings.HasPrefix(rest, `\!'`) {
+			break
+		}
+		word, rest = word+rest[1:2], rest[3:]
+	}
+	return word, rest, ok
 }
 
 // JoinSettings returns the variables of all the lists, with their

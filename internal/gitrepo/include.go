@@ -43,7 +43,7 @@ func (l *loader) user() (config, error) {
 	if err != nil {
 		return nil, err
 	}
-	variables, err := l.env.settings()
+	variables, err := l.env.overrides()
 	if err != nil {
 		return nil, err
 	}

@@ -19,7 +19,14 @@ import (
 // An objectFormat is the hash that names a repository's objects.
 type objectFormat string
 
-func (c config) objectFormat() objectFormat { return objectFormat(c.get("extensions.objectformat")) }
+func (c config) objectFormat() objectFormat {
+	format := c.get("extensions.objectformat")
+	// Git may ignore the extension without its version, and read another index.
+	if format != "" && c.get("core.repositoryformatversion") != "1" {
+		format += " outside repository format 1"
+	}
+	return objectFormat(format)
+}
 
 func (f objectFormat) hash() (hash.Hash, error) {
 	switch f {
@@ -67,7 +74,10 @@ func scanIndex(gitDir string, format objectFormat, visit func(entry)) (split boo
 				visit(e)
 			}
 		})
-		if split = len(link) >= h.Size() && len(bytes.Trim(link[:h.Size()], "\x00")) > 0; err != nil || !split {
+		split = len(link) >= h.Size() && len(bytes.Trim(link[:h.Size()], "\x00")) > 0
+		if err == nil && !split && replacements != nil {
+			return errDamaged
+		} else if err != nil || !split {
 			return err
 		}
 		return withMapped(gitDir+"/sharedindex."+hex.EncodeToString(link[:h.Size()]), func(shared []byte) error {
@@ -110,6 +120,32 @@ func withMapped(path string, use func([]byte) error) (err error) {
 
 // parseIndex visits the entries of one file, and returns its "link" extension.
 func parseIndex(data []byte, hashSize int, visit func(entry)) (link []byte, err error) {
+	rest, err := parseEntries(data, hashSize, nil, visit)
+	if err != nil {
+		return nil, err
+	}
+	link, blocks, err := parseExtensions(rest)
+	if err != nil {
+		return nil, err
+	}
+	// Git may jump by the offsets in two extensions. If they disagree with the
+	// order of the file, it sees entries that were not visited.
+	end := len(data) - hashSize
+	for _, size := range []int{sha1.Size, hashSize} {
+		at := end - size - 12
+		if at >= 0 && string(data[at:at+4]) == "EOIE" && int(binary.BigEndian.Uint32(data[at+8:])) != end-len(rest) {
+			return nil, errDamaged
+		}
+	}
+	if blocks != nil {
+		_, err = parseEntries(data, hashSize, blocks, func(entry) {})
+	}
+	return link, err
+}
+
+// parseEntries returns what follows the entries. It checks them against blocks,
+// a table of offsets and counts, unless that is nil.
+func parseEntries(data []byte, hashSize int, blocks []byte, visit func(entry)) (rest []byte, err error) {
 	const (
 		headerSize, modeAt, objectAt = 12, 24, 40
 		extended, lengthMask         = 0x4000, 0xfff
@@ -121,8 +157,9 @@ func parseIndex(data []byte, hashSize int, visit func(entry)) (link []byte, err 
 	if version < 2 || version > 4 {
 		return nil, indexError(fmt.Sprintf("unknown git index version %d", version))
 	}
-	rest := data[headerSize : len(data)-hashSize]
+	rest = data[headerSize : len(data)-hashSize]
 	var name []byte
+	var inBlock uint32
 	for range count {
 		at := objectAt + hashSize + 2
 		if len(rest) < at+2 {
@@ -140,6 +177,13 @@ func parseIndex(data []byte, hashSize int, visit func(entry)) (link []byte, err 
 			}
 			kept, at = len(name)-strip, at+n
 		}
+		if blocks != nil && inBlock == 0 {
+			if len(blocks) < 8 || kept != 0 || int(binary.BigEndian.Uint32(blocks)) != len(data)-hashSize-len(rest) {
+				return nil, errDamaged
+			}
+			inBlock, blocks = binary.BigEndian.Uint32(blocks[4:]), blocks[8:]
+		}
+		inBlock--
 		// Git goes by the stated length, so it must agree with the NUL.
 		n := bytes.IndexByte(rest[at:], 0)
 		if n < 0 || min(kept+n, lengthMask) != int(flags&lengthMask) || kept+n > maxPointer {
@@ -157,24 +201,31 @@ func parseIndex(data []byte, hashSize int, visit func(entry)) (link []byte, err 
 		visit(entry{name, rest[objectAt : objectAt+hashSize], binary.BigEndian.Uint32(rest[modeAt:])})
 		rest = rest[end:]
 	}
-	return parseExtensions(rest)
+	if blocks != nil && (inBlock != 0 || len(blocks) > 0) {
+		return nil, errDamaged
+	}
+	return rest, nil
 }
 
-func parseExtensions(rest []byte) (link []byte, err error) {
+func parseExtensions(rest []byte) (link, blocks []byte, err error) {
 	for len(rest) > 0 {
 		if len(rest) < 8 || uint64(binary.BigEndian.Uint32(rest[4:])) > uint64(len(rest)-8) {
-			return nil, errDamaged
+			return nil, nil, errDamaged
 		}
 		end := 8 + int(binary.BigEndian.Uint32(rest[4:]))
 		switch name := string(rest[:4]); {
 		case name == "link":
 			link = rest[8:end]
+		case name == "IEOT" && (blocks != nil || end < 12):
+			return nil, nil, errDamaged
+		case name == "IEOT":
+			blocks = rest[12:end]
 		case name != "sdir" && (name[0] < 'A' || name[0] > 'Z'):
-			return nil, indexError(fmt.Sprintf("unknown git index extension %q", name))
+			return nil, nil, indexError(fmt.Sprintf("unknown git index extension %q", name))
 		}
 		rest = rest[end:]
 	}
-	return link, nil
+	return link, blocks, nil
 }
 
 // offsetVarint decodes git's offset encoding. The size n is 0 on failure.
@@ -187,71 +238,4 @@ func offsetVarint(data []byte) (value, n int) {
 		value = (value + 1) << 7
 	}
 	return 0, 0
-}
-
-// parseShared visits the entries of a shared index that a split index keeps.
-func parseShared(data []byte, hashSize int, bitmaps []byte, replacements []entry, visit func(entry)) error {
-	var deleted, replaced bitmap
-	if len(bitmaps) > 0 && (!deleted.cut(&bitmaps) || !replaced.cut(&bitmaps)) {
-		return errDamaged
-	}
-	missing := false
-	_, err := parseIndex(data, hashSize, func(e entry) {
-		if replaced.next() {
-			if missing = len(replacements) == 0; !missing {
-				e.object, e.mode, replacements = replacements[0].object, replacements[0].mode, replacements[1:]
-			}
-		}
-		if !deleted.next() {
-			visit(e)
-		}
-	})
-	if err == nil && (missing || len(replacements) > 0) {
-		return errDamaged
-	}
-	return err
-}
-
-// A bitmap reads an EWAH-compressed bitmap bit by bit. Each marker word gives a
-// run of uniform words, and the number of literal words that follow it.
-type bitmap struct {
-	words         []byte
-	fill, word    uint64
-	run, literals uint64
-	bits          int // left in word
-}
-
-// cut takes the bitmap from the front of data.
-func (b *bitmap) cut(data *[]byte) bool {
-	if len(*data) < 12 {
-		return false
-	}
-	end := 8 + 8*uint64(binary.BigEndian.Uint32((*data)[4:]))
-	if end+4 > uint64(len(*data)) {
-		return false
-	}
-	b.words, *data = (*data)[8:end], (*data)[end+4:]
-	return true
-}
-
-func (b *bitmap) next() bool {
-	for b.bits == 0 {
-		if b.run > 0 {
-			b.run, b.word, b.bits = b.run-1, b.fill, 64
-			break
-		}
-		if len(b.words) == 0 {
-			return false
-		}
-		word := binary.BigEndian.Uint64(b.words)
-		b.words = b.words[8:]
-		if b.literals > 0 {
-			b.literals, b.word, b.bits = b.literals-1, word, 64
-		} else {
-			b.fill, b.run, b.literals = -(word & 1), word>>1&0xffffffff, word>>33
-		}
-	}
-	set := b.word&1 != 0
-	b.word, b.bits = b.word>>1, b.bits-1
-	return set
 }

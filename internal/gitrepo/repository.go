@@ -102,7 +102,7 @@ func openWorktree(dir string) (*Repository, error) {
 }
 
 // withCommonDir completes r. A common folder outside top must itself hold the
-// git folder: any other backlink could be forged along with the pointer.
+// git folder, also outside top: any other backlink could be forged too.
 func withCommonDir(r *Repository, top string) (*Repository, error) {
 	pointer := r.GitDir + "/commondir"
 	target, err := readPointer(pointer, "")
@@ -115,8 +115,7 @@ func withCommonDir(r *Repository, top string) (*Repository, error) {
 	if r.CommonDir, err = filepath.EvalSymlinks(target); err != nil {
 		return nil, &PointerError{top, pointer, filepath.Clean(target)}
 	}
-	inside := within(r.GitDir, top) && within(r.CommonDir, top)
-	if !inside && !isWorktreeOf(r.GitDir, r.CommonDir) {
+	if !within(r.CommonDir, top) && (within(r.GitDir, top) || !isWorktreeOf(r.GitDir, r.CommonDir)) {
 		return nil, &PointerError{top, pointer, r.CommonDir}
 	}
 	return r, nil
@@ -138,7 +137,7 @@ func (r *Repository) pointsBack() bool {
 	if r.GitDir != r.CommonDir {
 		back, err := readPointer(r.GitDir+"/gitdir", "")
 		dir, ok := strings.CutSuffix(back, "/.git")
-		return err == nil && ok && leadsHere(dir)
+		return err == nil && ok && leadsHere(dir) && isWorktreeOf(r.GitDir, r.CommonDir)
 	}
 	// A sparse checkout moves core.worktree to config.worktree.
 	for _, name := range []string{"/config.worktree", "/config"} {

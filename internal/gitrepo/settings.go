@@ -34,7 +34,7 @@ transfer.fsckobjects
 	// during everyday work.
 	bookkeeping = `
 core.bare core.filemode core.ignorecase core.logallrefupdates core.precomposeunicode
-core.repositoryformatversion core.sharedrepository core.sparsecheckout core.sparsecheckoutcone
+core.repositoryformatversion core.sparsecheckout core.sparsecheckoutcone
 core.splitindex core.symlinks commit.gpgsign tag.gpgsign
 extensions.objectformat extensions.relativeworktrees extensions.worktreeconfig
 branch.*.description branch.*.merge branch.*.rebase branch.*.vscode-merge-base branch.*.gh-merge-base

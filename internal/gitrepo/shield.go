@@ -7,7 +7,11 @@ import (
 	"encoding/hex"
 	"path/filepath"
 	"slices"
+	"strings"
 )
+
+// fromIndex is a filter that prints what the index holds. Git quotes %f.
+const fromIndex = "git cat-file blob :0:%f"
 
 // Shield returns what keeps git inside a jail from staging the masks over the
 // given absolute paths: files that belong in the folder dir, and
@@ -20,8 +24,10 @@ import (
 // have mode 0, which git does not take for a deletion.
 func (r *Repository) Shield(env Environment, masked []string, dir string) (files []File, variables []string, err error) {
 	var ignored, filtered []byte
+	var words []string
 	for _, path := range masked {
 		if name, ok := r.entryName(path); ok && name != "" {
+			words = append(words, "'"+strings.NewReplacer("'", `'\''`, "%", "%%").Replace(name)+"'")
 			pattern := "/" + escapeGlob(name)
 			ignored = append(ignored, pattern+"\n"...)
 			filtered = append(appendQuoted(filtered, pattern), " filter=jail-mask -text -ident -working-tree-encoding\n"...)
@@ -43,9 +49,18 @@ func (r *Repository) Shield(env Environment, masked []string, dir string) (files
 	sum := sha256.Sum256([]byte(r.GitDir))
 	prefix := join(dir, hex.EncodeToString(sum[:8])+".")
 	settings := config{
-		{key: "filter.jail-mask.clean", value: "git cat-file blob :0:%f"},
+		{key: "filter.jail-mask.clean", value: fromIndex},
 		{key: "filter.jail-mask.smudge", value: "cat"},
 		{key: "filter.jail-mask.required", value: "true"},
+	}
+	// The repository's own attributes outrank these, and may name another filter
+	// for a masked file, as with git-crypt. So each such filter makes an exception.
+	local, _ = local.withoutSecrets()
+	for _, s := range local {
+		if s.shape() == "filter.*.clean" && s.value != "" {
+			s.value = "case %f in " + strings.Join(words, "|") + ") exec " + fromIndex + ";; esac; " + s.value
+			settings = append(settings, s)
+		}
 	}
 	add := func(f patternFile, patterns []byte) error {
 		path := f.path(env, user)

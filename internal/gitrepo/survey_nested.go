@@ -1,0 +1,102 @@
+//go:build linux
+
+package gitrepo
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// modules surveys the git folders of submodules, whose names may hold slashes.
+func (s *survey) modules(dir place) {
+	if !dir.isFolder() || !s.first("modules", dir.path) {
+		return
+	}
+	if s.find(dir.path+"/config").isFile() || exists(dir.path+"/HEAD") {
+		s.gitDir(dir.path, "")
+		// Git refuses to keep one submodule's folder inside another's.
+		if isIntact(dir.path) {
+			return
+		}
+	}
+	for _, e := range s.list(dir) {
+		if !e.Type().IsRegular() {
+			s.modules(s.find(dir.path + "/" + e.Name()))
+		}
+	}
+}
+
+// isIntact reports whether git is sure to take dir for a repository.
+func isIntact(dir string) bool {
+	s, _ := lstat(dir + "/HEAD")
+	data, _ := readFile(dir+"/HEAD", maxPointer)
+	head := string(data)
+	return s.isFile() && !exists(dir+"/commondir") &&
+		(strings.HasPrefix(head, "ref: refs/") || len(head) >= 40 && strings.Trim(head[:40], "0123456789abcdef") == "") &&
+		unix.Access(dir+"/objects", unix.X_OK) == nil && unix.Access(dir+"/refs", unix.X_OK) == nil
+}
+
+// nested returns the names under which the index may hold another repository,
+// which `git status` enters. A name that ends in a slash is a sparse folder.
+// Unless the names are needed, an index is read only to vet a change to it.
+func (s *survey) nested(gitDir string, needed bool) []string {
+	at := s.find(gitDir + "/index")
+	if !at.exists() {
+		return nil
+	}
+	if !needed && s.earlier.unread == nil {
+		s.read.unread[at.path] = at.stamp
+		return nil
+	} else if !needed && s.earlier.unread[at.path] == at.stamp {
+		return nil
+	}
+	common, _ := s.settings(gitDir)
+	format := s.read.configs[s.find(common+"/config").path].content.objectFormat()
+	key := at.path + "\x00" + string(format)
+	for _, known := range []readings{s.read, s.earlier} {
+		if r := known.indexes[key]; r.stamp == at.stamp {
+			return r.content
+		}
+	}
+	var names []string
+	split, err := scanIndex(gitDir, format, func(e entry) {
+		if e.isGitlink() {
+			names = append(names, string(e.name))
+		} else if e.isSparse() {
+			names = append(names, strings.TrimSuffix(string(e.name), "/")+"/")
+		}
+	})
+	// Git writes no name that leaves the worktree, but would follow one.
+	if slices.ContainsFunc(names, func(name string) bool { return !filepath.IsLocal(name) }) {
+		names, err = nil, pathError("read", gitDir+"/index", errDamaged)
+	}
+	if err != nil && s.item(roleIndex, gitDir+"/index", gitDir).exists() && needed {
+		s.errs = append(s.errs, err)
+	}
+	// The shared half of a split index can change under the same stamp.
+	if err == nil && !split {
+		s.read.indexes[key] = reading[[]string]{at.stamp, names}
+	}
+	return names
+}
+
+func (s *survey) nestedWorktree(path string) {
+	if !strings.HasSuffix(path, "/") {
+		// A link in place of a submodule is a change that git does not follow.
+		if at, err := lstat(path); err != nil || !at.isLink() {
+			s.worktree(path)
+		}
+		return
+	}
+	// A sparse folder is normally absent. If it is not, git looks inside.
+	for _, e := range s.list(s.find(path)) {
+		if e.Name() == ".git" {
+			s.worktree(path)
+		} else if e.IsDir() {
+			s.nestedWorktree(path + e.Name() + "/")
+		}
+	}
+}
