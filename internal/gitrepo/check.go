@@ -110,7 +110,7 @@ func (c *checker) vet(it item) {
 	case roleStrategy, roleOptions:
 		c.vetStrategy(it)
 	case roleIndex:
-		c.setAside(it.path, nil, "an index that cannot be read may hide a nested repository")
+		c.setAside(it.path, nil, "an index that cannot be vetted may hide a nested repository")
 	case roleData:
 	}
 }

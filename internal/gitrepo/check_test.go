@@ -50,7 +50,6 @@ func TestCheckDisarms(t *testing.T) {
 		{name: "empty submodule", before: `submodule sub; git submodule -q deinit sub`, plant: `new sub; monitor sub/.git/config`},
 		{name: "nested repository", plant: `new x; git add x; monitor x/.git/config`},
 		{name: "nested in an earlier run", before: `new x; monitor x/.git/config`, plant: `git add x`},
-		{name: "nested behind a link", plant: `new x; git add x; mv x y; ln -s y x; monitor y/.git/config`},
 		{name: "nested twice", plant: `new x; new x/y; git -C x add y; git -C x commit -qm y; git add x; monitor x/y/.git/config`},
 		{name: "nested in a split index", plant: `new x; git add x; git update-index --index-version 4 --split-index; monitor x/.git/config`},
 		{name: "nested in a sparse folder", plant: `new d/x; git add d/x; git commit -qm x; mv d ..; git sparse-checkout set --sparse-index e
@@ -161,6 +160,8 @@ func TestCheckSurvivesOddFiles(t *testing.T) {
 		`ln -s /dev/zero .git/config.worktree`, `ln -s commondir .git/commondir`, `ln -s .. .git/modules`,
 		`rm .git/index; mkfifo .git/index`, `truncate -s 100G .git/index`, `echo junk >.git/index`,
 		`ln -s "$HOME/.gitconfig" .git/config.worktree`, `echo "$HOME" >.git/objects/info/alternates`,
+		`new x; git add x; mv x y; ln -s y x`,
+		`git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),$(printf '%0202d/' $(seq 20))x`,
 		`mkdir -p .git/modules/x; monitor .git/modules/x/config; chmod 0 .git/modules/x .git/modules`,
 	} {
 		s := newScratch(t)

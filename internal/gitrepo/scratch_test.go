@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -53,7 +54,7 @@ func newScratch(t testing.TB) *scratch {
 
 func (s *scratch) try(script string, variables ...string) (string, error) {
 	cmd := exec.CommandContext(s.Context(), "sh", "-c", prelude+script)
-	cmd.Dir, cmd.Env = s.repo, append(variables, s.env.Variables...)
+	cmd.Dir, cmd.Env = s.repo, slices.Concat(variables, s.env.Variables)
 	out, err := cmd.CombinedOutput()
 	return strings.TrimSpace(string(out)), err
 }

@@ -28,7 +28,7 @@ const (
 	roleTodo            // the remaining steps of a rebase
 	roleStrategy        // names the merge program of a rebase
 	roleOptions         // the same for a cherry-pick
-	roleIndex           // an index that cannot be read
+	roleIndex           // an index that cannot be vetted
 )
 
 // An item is one path that git consults.
@@ -248,6 +248,11 @@ func (s *survey) checkout(gitDir, top string) {
 		s.item(rolePointer, top+"/.git", "")
 	}
 	for _, name := range s.nested(gitDir, near) {
+		// The files of a repository this deep have paths too long to look up.
+		if len(top)+len(name) > unix.PathMax-512 {
+			s.item(roleIndex, gitDir+"/index", gitDir)
+			continue
+		}
 		s.nestedWorktree(join(top, name))
 	}
 }

@@ -85,10 +85,7 @@ func (s *survey) nested(gitDir string, needed bool) []string {
 
 func (s *survey) nestedWorktree(path string) {
 	if !strings.HasSuffix(path, "/") {
-		// A link in place of a submodule is a change that git does not follow.
-		if at, err := lstat(path); err != nil || !at.isLink() {
-			s.worktree(path)
-		}
+		s.worktree(path)
 		return
 	}
 	// A sparse folder is normally absent. If it is not, git looks inside.
