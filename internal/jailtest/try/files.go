@@ -28,6 +28,9 @@ func fileActions() map[string]action {
 		"rename":   silent(func(a []string) error { return unix.Rename(a[0], a[1]) }),
 		"link":     silent(func(a []string) error { return unix.Link(a[0], a[1]) }),
 		"symlink":  silent(func(a []string) error { return unix.Symlink(a[0], a[1]) }),
+		"link-target": silent(func(a []string) error {
+			return unix.Linkat(unix.AT_FDCWD, a[0], unix.AT_FDCWD, a[1], unix.AT_SYMLINK_FOLLOW)
+		}),
 		"exchange": silent(func(a []string) error {
 			return unix.Renameat2(unix.AT_FDCWD, a[0], unix.AT_FDCWD, a[1], unix.RENAME_EXCHANGE)
 		}),
