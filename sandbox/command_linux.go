@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -101,9 +102,7 @@ func (pl *plan) explainSpawn(command nsexec.Command, err error) error {
 		return &SetupError{What: "cannot run " + name, Err: ErrClosed}
 	case failure.Step == nsexec.StepChdir:
 		e := stepError(failure)
-		if e.Hint = "--chdir takes a folder that the jail has"; unix.Access(failure.Path, unix.X_OK) == nil {
-			e.Hint = "it is outside the jail; add --rw " + printable.Shell(failure.Path) + ", or --ro"
-		}
+		e.Hint = "the folder has to exist in the jail, and be one that you can enter"
 		return e
 	case failure.Step != nsexec.StepExec:
 		return stepError(failure)
@@ -115,8 +114,11 @@ func (pl *plan) explainSpawn(command nsexec.Command, err error) error {
 		return pl.invisible(name, program)
 	case found && missing:
 		return pl.missingInterpreter(name, program.Path)
+	case missing && strings.Contains(name, "/") && unix.Access(name, unix.X_OK) == nil:
+		hint := "it is in the current folder, but the command starts in " + command.Dir + "; add --rw . or --ro ."
+		return &SetupError{What: "cannot run " + name, Err: ErrNotFound, Hint: hint}
 	case missing:
-		return &SetupError{What: "cannot run " + name, Err: ErrNotFound}
+		return &SetupError{What: "cannot run " + cmp.Or(name, "''"), Err: ErrNotFound}
 	}
 	return &SetupError{What: "cannot run " + name, Err: notExecutable{failure.Errno}}
 }

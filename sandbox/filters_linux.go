@@ -67,7 +67,7 @@ func loadFilter(name string) (seccomp.Program, error) {
 	}
 	defer f.Close()
 	data, err := io.ReadAll(io.LimitReader(f, maxSize+1))
-	if err == nil && len(data) > maxSize {
+	if err = errors.Unwrap(err); err == nil && len(data) > maxSize {
 		err = errors.New("it is larger than 1 MiB")
 	}
 	if err != nil {
@@ -95,7 +95,7 @@ func compileFilter(what string, profile []byte) ([]byte, error) {
 	program, err := compiler.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		line, _, _ := strings.Cut(string(exit.Stderr), "\n")
-		return nil, refuse(what, strings.TrimPrefix(line, "jail-seccomp: "), "")
+		return nil, refuse(what, strings.TrimPrefix(line, "jail-seccomp: standard input: "), "it takes the seccomp object of an OCI configuration, or Docker's format")
 	}
 	if err != nil {
 		return nil, refuse(what, "JSON needs the compiler "+compiler.Path+", which cannot be run",

@@ -95,6 +95,9 @@ func (pl *plan) guard(repo *gitrepo.Repository, tops []string) error {
 	if repo == nil || repo.Worktree == "" || !pl.view.Lookup(repo.Worktree).Shows() {
 		return nil
 	}
+	if pl.writable(repo.CommonDir) {
+		guard.Borrowed, guard.Unverified = nil, append(guard.Unverified, guard.Borrowed...)
+	}
 	for _, dir := range append([]string{repo.CommonDir, repo.GitDir}, guard.Borrowed...) {
 		if t := pl.view.Resolve(dir); !pl.view.Visible(t) {
 			pl.offer(view.ReadOnly, []defaults.Entry{{Path: dir, Reason: "git's data for " + repo.Worktree}})

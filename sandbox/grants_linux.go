@@ -18,6 +18,8 @@ type grant struct {
 	view.Target
 	spelled string
 	access  view.Access
+	// kept marks the worktree that jail keeps in its own folder.
+	kept bool
 	// names are the entries of a folder.
 	names []string
 }
@@ -59,6 +61,7 @@ func (pl *plan) addGrants() error {
 
 // grant adds a grant that has been checked, with the rule that shows it.
 func (pl *plan) grant(g grant, r view.Rule) {
+	g.kept = r.Rank == view.Fixed && r.Layer == ""
 	pl.grants, r.Access = append(pl.grants, g), g.access
 	pl.view.Add(g.Target, r)
 	if g.access == view.Writable {
@@ -141,27 +144,4 @@ func (pl *plan) writableTop(name string) string {
 
 func (pl *plan) throughWritableLink(t view.Target) bool {
 	return slices.ContainsFunc(t.Links, func(link view.Link) bool { return pl.writable(link.Path) })
-}
-
-// chooseDir decides where commands start.
-func (pl *plan) chooseDir() error {
-	if name := pl.policy.Dir; name != "" {
-		t := pl.locate(name)
-		if t.Err == nil && !t.Mode.IsDir() {
-			return &SetupError{What: "cannot change to " + name, Err: unix.ENOTDIR, Hint: "--chdir takes a folder"}
-		}
-		pl.dir = t.Path
-		return nil
-	}
-	if t := pl.locate("."); t.Err == nil && pl.view.Lookup(t.Path).Shows() && pl.view.Lookup(t.Path).Source == "" {
-		if pl.dir = t.Path; pl.view.Visible(t) {
-			pl.dir = pl.cwd // as the user spells it
-		}
-		return nil
-	}
-	pl.dir = pl.home
-	if i := slices.IndexFunc(pl.grants, func(g grant) bool { return g.access == view.Writable && g.Mode.IsDir() }); i >= 0 {
-		pl.dir = pl.grants[i].Path
-	}
-	return nil
 }

@@ -49,7 +49,7 @@ func (p Policy) checkChoices() error {
 	}
 	for _, layer := range p.Without {
 		if !slices.Contains(allLayers[:], layer) {
-			return refuse("cannot run without "+string(layer), "there is no such layer", "the layers are "+joinWords(allLayers[:]))
+			return refuse("cannot run without "+string(layer), "there is no such layer", "--without takes one layer at a time; they are "+joinWords(allLayers[:]))
 		}
 	}
 	return nil

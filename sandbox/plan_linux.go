@@ -50,7 +50,7 @@ type plan struct {
 }
 
 func newPlan(p Policy, l launch) (*plan, error) {
-	pl := &plan{policy: p, launch: l, view: view.New(), writableTops: map[string]bool{}, sharesTerminal: l.terminal, notices: p.weakerNotices()}
+	pl := &plan{policy: p, launch: l, view: view.New(), writableTops: map[string]bool{}, sharesTerminal: l.terminal}
 	pl.cwd, _ = os.Getwd() // only a relative path needs it
 	pl.host = defaults.Host{Env: os.Environ(), Root: os.Getuid() == 0}
 	if p.uses(LayerLandlock) {
@@ -58,6 +58,7 @@ func newPlan(p Policy, l launch) (*plan, error) {
 	}
 	for _, step := range [...]func() error{
 		p.checkChoices,
+		pl.noteWeaker,
 		pl.placeHome,
 		pl.addGrants, // before the defaults, which must not trust what a command can write
 		pl.addWork,
@@ -74,6 +75,7 @@ func newPlan(p Policy, l launch) (*plan, error) {
 		pl.finishEnvironment,
 		pl.chooseFilters,
 		pl.settle,
+		pl.checkDir,
 	} {
 		if err := step(); err != nil {
 			return nil, err

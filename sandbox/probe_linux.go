@@ -25,7 +25,7 @@ func probeHost(ctx context.Context, p Policy) (*Report, error) {
 		return nil, err
 	}
 	for _, g := range allGuarantees {
-		check := p.judge(g, findings[g])
+		check := p.judge(g, findings[g], report.LandlockABI)
 		if check.State == StateFailed && report.Problem == nil {
 			report.Problem = &UnsupportedError{
 				Cause: "guarantee-broken", Layer: LayerNamespaces,
@@ -42,9 +42,9 @@ func probeHost(ctx context.Context, p Policy) (*Report, error) {
 	return report, nil
 }
 
-func (p Policy) judge(g Guarantee, f finding) Check[Guarantee] {
+func (p Policy) judge(g Guarantee, f finding, abi int) Check[Guarantee] {
 	check := Check[Guarantee]{Name: g, State: f.state, Detail: f.detail}
-	switch loss := p.losses(g); {
+	switch loss := p.losses(g, abi); {
 	case g == GuaranteeNetwork && p.Network == NetworkHost:
 		check.State, check.Detail = StateOff, "the host's network was asked for"
 	case f.state == "":

@@ -27,6 +27,9 @@ func (pl *plan) resolved() *Resolved {
 	}
 	out.EnvDropped = slices.DeleteFunc(environment(pl.host.Env).names(), func(name string) bool { return pl.env.index(name) >= 0 })
 	for _, r := range pl.rules {
+		if r.Rank == view.Default && r.Access == view.ReadOnly && pl.view.Above(r).Access == view.ReadOnly {
+			continue
+		}
 		// Without mounts, the defaults give way in a writable grant.
 		if r.Access != view.Alias && (pl.policy.uses(LayerNamespaces) || r.Rank > view.Default || !pl.writable(r.Path)) {
 			out.Rules = append(out.Rules, publicRule(r))

@@ -19,7 +19,7 @@ func runHelp(_ context.Context, in *invocation) (int, error) {
 	if len(in.operands) > 0 {
 		v, err := findVerb(in.operands[0])
 		if err != nil {
-			return 0, err
+			return 0, &usageError{err.Error(), "jail help lists the verbs"}
 		}
 		return 0, printVerbHelp(v)
 	}

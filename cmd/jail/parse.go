@@ -91,6 +91,9 @@ func (in *invocation) checkShape(v verb) error {
 		return nil
 	case given > len(v.operands) && v.command:
 		extra := printable.Shell(in.operands[len(v.operands)])
+		if _, err := findVerb(extra); err == nil {
+			return &usageError{"unexpected argument " + extra, "put the verb first: jail " + extra + " [flags]"}
+		}
 		return &usageError{"unexpected argument " + extra, "put -- before the command, and give each path its own flag: " + v.usage()}
 	case given > len(v.operands):
 		return &usageError{"unexpected argument " + printable.Shell(in.operands[len(v.operands)]), "usage: " + v.usage()}

@@ -27,7 +27,7 @@ func verbs() []verb {
 			policy: true, command: true, flags: []flag{reportFlag, quietFlag},
 		},
 		{
-			name: "probe", summary: "can this host enforce this policy? if not, why, and the fix", run: runProbe,
+			name: "probe", summary: "check that this host can enforce the policy, or say why not", run: runProbe,
 			policy: true, flags: []flag{jsonFlag},
 		},
 		{

@@ -39,7 +39,7 @@ func Shell(word string) string {
 		if strings.IndexByte(plain, c) >= 0 {
 			b.WriteByte(c)
 		} else {
-			fmt.Fprintf(&b, `\%03o`, c)
+			fmt.Fprintf(&b, `\x%02x`, c)
 		}
 	}
 	return "$'" + b.String() + "'"
