@@ -40,11 +40,12 @@ demo: bin/jail
 
 # The tests under test/ run each case as root and as an ordinary user by
 # themselves. The others run as whoever starts them, so root runs them twice.
-test:
+test: bin/jail
 	@scripts/packages $(TEST_PACKAGES)
 	$(GO_TEST) -tags libseccomp ./...
 ifeq ($(shell id -u),0)
-	$(GO_TEST) -exec '"$(CURDIR)/scripts/as-user"' ./sandbox/... ./nsexec/... ./landlock/... ./internal/...
+	JAIL_TEST_BINARY="$(CURDIR)/bin/jail" $(GO_TEST) -exec '"$(CURDIR)/scripts/as-user"' \
+		./sandbox/... ./nsexec/... ./landlock/... ./internal/...
 endif
 	$(GO_TEST) -race ./sandbox/...
 
