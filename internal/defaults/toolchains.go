@@ -30,7 +30,7 @@ var toolchains = []toolchain{
 	{name: "nvm", root: "$NVM_DIR ~/.nvm", shown: "."},
 	{name: "fnm", root: "$FNM_DIR $XDG_DATA_HOME/fnm", shown: "."},
 	{name: "fnm", root: "~/.fnm", shown: "."},
-	{name: "Volta", root: "$VOLTA_HOME ~/.volta", shown: "bin", caches: "."},
+	{name: "Volta", root: "$VOLTA_HOME ~/.volta", shown: ".", caches: "."},
 	{name: "nodenv", root: "$NODENV_ROOT ~/.nodenv", shown: ".", caches: "shims"},
 	{name: "npm", root: "$npm_config_cache $NPM_CONFIG_CACHE ~/.npm", caches: "_cacache _npx"},
 	{name: "npm", root: "$npm_config_prefix $NPM_CONFIG_PREFIX", shown: "lib/node_modules"},

@@ -14,6 +14,10 @@ type Tools struct {
 	// Scratch are folders under the home, above some of those paths, in which
 	// tools expect to write. Parents come first.
 	Scratch []string
+	// Moved are folders in which tools expect to write, and which a variable or
+	// a link has moved out of the home. They need not exist. Each stands for an
+	// empty, writable folder, above whatever is shown in it.
+	Moved []Entry
 	// Locations are NAME=VALUE pairs that point each toolchain at its real
 	// place, for a jail whose HOME is elsewhere.
 	Locations []string
@@ -35,6 +39,7 @@ func Toolchains(h Host, untrusted func(path string) bool) Tools {
 	s.searchPath()
 	s.hideCredentials()
 	s.findScratch()
+	s.findMoved()
 	return s.Tools
 }
 
@@ -196,4 +201,35 @@ func (s *survey) findScratch() {
 	}
 	slices.Sort(s.Scratch)
 	s.Scratch = slices.Compact(s.Scratch)
+}
+
+// xdgFolders are where most tools write.
+var xdgFolders = []places{"$XDG_CACHE_HOME", "$XDG_CONFIG_HOME", "$XDG_DATA_HOME", "$XDG_STATE_HOME"}
+
+func (s *survey) findMoved() {
+	for _, folder := range xdgFolders {
+		s.noteIfMoved(Entry{s.host.locate(folder), "stands in for " + string(folder)})
+	}
+	for _, t := range toolchains {
+		if t.caches != "" && !t.shown.has(".") {
+			s.noteIfMoved(Entry{s.host.locate(t.root), "stands in for a folder of " + t.name})
+		}
+	}
+}
+
+func (s *survey) noteIfMoved(e Entry) {
+	existing := e.Path
+	for existing != "" && !s.disk.exists(existing) {
+		existing = filepath.Dir(existing)
+	}
+	r, ok := s.follow(existing)
+	if !ok || !r.kind.IsDir() || s.isVisible(r.real) {
+		return
+	}
+	resolved := filepath.Join(r.real, e.Path[len(existing):])
+	covered := func(other Entry) bool { return beneath(e.Path, other.Path) }
+	if home, _ := s.disk.follow(s.disk.home, inKernelTree); !beneath(resolved, home.real) && !beneath(home.real, resolved) &&
+		!slices.ContainsFunc(s.Moved, covered) {
+		s.Moved = append(s.Moved, e)
+	}
 }

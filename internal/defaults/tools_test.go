@@ -106,6 +106,13 @@ func TestScratchAndLocations(t *testing.T) {
 	s.expectList("locations", tools.Locations, "RUSTUP_HOME=~/.rustup PYENV_ROOT=~/.pyenv")
 }
 
+func TestMoved(t *testing.T) {
+	s := newScratch(t, "~/.cache -> ^/cache", "^/cache/pip/", "^/cargo/bin/", "^/warm/", "^/app/", "~/.config/")
+	s.setenv("CARGO_HOME=^/cargo GOMODCACHE=^/cold/mod GOCACHE=^/warm UV_CACHE_DIR=^/app/uv DENO_DIR=~/deno XDG_STATE_HOME=^")
+	tools := Toolchains(s.Host, func(path string) bool { return beneath(path, s.abs("^/app")) })
+	s.expect("moved", tools.Moved, "~/.cache ^/cargo ^/cold/mod")
+}
+
 func TestVersionFiles(t *testing.T) {
 	s := newScratch(t, "~/src/.tool-versions", "~/src/.nvmrc -> ~/notes", "~/notes", "~/src/team/mise.toml = API_KEY='x'",
 		"~/src/team/.python-version", "~/src/team/app/.nvmrc")
