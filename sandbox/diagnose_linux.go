@@ -22,6 +22,9 @@ func explain(p Policy, err error) error {
 	}
 	facts := probe.Failure{Stage: stageOf(failure.Step), Errno: failure.Errno, NetNamespace: p.isolation() == nsexec.Full}
 	if d, ok := probe.Diagnose(facts); ok {
+		if failure.Step == nsexec.StepOverlay && failure.Path != "" {
+			d.Reason += " (" + failure.Path + ")"
+		}
 		return unsupported(d)
 	}
 	setup := stepError(failure)

@@ -41,9 +41,9 @@ func (pl *plan) checkDir() error {
 	rule := pl.view.Lookup(t.Path)
 	what := "cannot start in " + pl.dir
 	switch {
-	case rule.Path == t.Path && rule.Mode&0o100 != 0 || rule.Source != "" || rule.Layer != "" || rule.Rank == view.Fixed && rule.Shows():
+	case rule.Path == t.Path && rule.Access == view.Scratch || rule.Source != "" || rule.Layer != "" || rule.Rank == view.Fixed && rule.Shows():
 		return nil // the jail's own, or not the host's folder of that name
-	case rule.Masks():
+	case rule.Masks() && rule.Path != t.Path:
 		return refuse(what, "it is hidden ("+rule.Reason+")", "hide less, or give --chdir another folder")
 	case t.Err == nil && rule.Shows() || pl.Temporary != "" && view.Within(t.Path, pl.Temporary):
 		return nil

@@ -80,7 +80,7 @@ func (pl *plan) noteUnverified(needed bool, dir, flag string) {
 func (pl *plan) guard(repo *gitrepo.Repository, tops []string) error {
 	guard, err := repo.Guard(pl.gitEnvironment(), tops...)
 	if err != nil {
-		return &SetupError{What: "cannot guard git's files", Err: err, Hint: "repair the repository, or move its .git away"}
+		return &SetupError{What: "cannot guard git's files", Err: err, Hint: "repair that file, or move it away"}
 	}
 	for _, name := range guard.Protected {
 		pl.addDefaults(view.Protected, defaults.Entry{Path: name, Reason: "can make git run a program"})
@@ -148,7 +148,9 @@ func (pl *plan) addGitSettings() error {
 		pl.env.set("GIT_CONFIG_SYSTEM", dir+"/config")
 	}
 	for _, name := range [...]string{"/.gitconfig", "/.config/git/config"} {
-		pl.replace(pl.host.Home+name, identity, reason)
+		if pl.view.Lookup(pl.view.Resolve(pl.host.Home + name).Path).Shows() { // or it would displace the generated one
+			pl.replace(pl.host.Home+name, identity, reason)
+		}
 	}
 
 	var settings [][]string

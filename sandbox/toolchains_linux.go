@@ -23,12 +23,19 @@ func (pl *plan) addToolchains() error {
 		pl.open = append(pl.open, pl.view.Resolve(dir).Path)
 	}
 
+	if pl.policy.uses(LayerNamespaces) {
+		pl.addMoved(tools.Moved)
+	}
+
 	if pl.policy.uses(LayerOverlay) {
-		pl.offer(view.CopyOnWrite, pl.withoutKept(tools.Caches))
+		pl.offer(view.CopyOnWrite, pl.withoutKept(tools))
 		return nil
 	}
 	if pl.policy.uses(LayerNamespaces) {
-		pl.offer(view.Scratch, pl.withoutKept(tools.Caches))
+		// Shims stay read-only: emptied, they would let other programs run in their place.
+		pl.offer(view.Scratch, slices.DeleteFunc(pl.withoutKept(tools), func(cache defaults.Entry) bool {
+			return slices.ContainsFunc(tools.ReadOnly, func(tree defaults.Entry) bool { return view.Within(cache.Path, tree.Path) })
+		}))
 		return nil
 	}
 	for _, location := range tools.Locations {
@@ -45,10 +52,21 @@ func (pl *plan) addToolchains() error {
 	return nil
 }
 
-// withoutKept leaves out the caches that a kept home is there to keep.
-func (pl *plan) withoutKept(caches []defaults.Entry) []defaults.Entry {
-	return slices.DeleteFunc(caches, func(cache defaults.Entry) bool {
-		return pl.keptHome != "" && view.Within(pl.view.Resolve(cache.Path).Path, pl.realHome)
+// addMoved gives tools somewhere to write when their folders are not in the home.
+func (pl *plan) addMoved(folders []defaults.Entry) {
+	for _, e := range folders {
+		if t := pl.view.Resolve(e.Path); pl.view.Lookup(t.Path).Access == view.Empty {
+			pl.view.Add(t, view.Rule{Access: view.Scratch, Mode: 0o700, Reason: e.Reason})
+		}
+	}
+}
+
+// withoutKept leaves out the caches that a kept home is there to keep. One that
+// lies in a toolchain's read-only tree cannot be kept.
+func (pl *plan) withoutKept(tools defaults.Tools) []defaults.Entry {
+	return slices.DeleteFunc(tools.Caches, func(cache defaults.Entry) bool {
+		name := pl.view.Resolve(cache.Path).Path
+		return pl.keptHome != "" && view.Within(name, pl.realHome) && pl.view.Lookup(name).Access != view.ReadOnly
 	})
 }
 

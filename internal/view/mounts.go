@@ -70,7 +70,7 @@ func (v *View) Mounts(rules []*Rule) []mount.Entry {
 }
 
 func (r *Rule) entry(above *Rule) mount.Entry {
-	e := mount.Entry{Path: r.Path, Create: !r.restricts() && !above.mirrors()}
+	e := mount.Entry{Path: r.Path, Create: (!r.restricts() || r.coversGrant) && !above.mirrors()}
 	switch r.Access {
 	case Writable, ReadOnly, Socket:
 		e.Kind, e.Source, e.Writable = mount.Bind, r.hostPath(), r.Access == Writable

@@ -62,6 +62,9 @@ type Rule struct {
 	Mode uint32
 	// Folder says that the host has a folder at the path.
 	Folder bool
+
+	// coversGrant says that it displaced a grant of the same path.
+	coversGrant bool
 }
 
 // Shows reports whether the rule lets something of the host's be seen.

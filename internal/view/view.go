@@ -27,6 +27,7 @@ func New() *View {
 // Put adds a rule whose path needs no resolving.
 func (v *View) Put(r Rule) {
 	if old := v.rules[r.Path]; old == nil || r.beats(old) {
+		r.coversGrant = old != nil && (old.coversGrant || old.Rank > Default && old.Shows())
 		v.rules[r.Path] = &r
 	}
 }
@@ -127,7 +128,7 @@ func (v *View) holds(r, above *Rule) bool {
 	case r.Access == Protected:
 		return above.Access == Writable && r.narrows(above) || above.Access == Proc
 	case r.Masks():
-		return above.Shows() && r.narrows(above) || above.Access == Proc
+		return above.Shows() && r.narrows(above) || above.Access == Proc || r.coversGrant
 	case r.Access == Alias:
 		return !above.mirrors()
 	case r.Access == Generated:
