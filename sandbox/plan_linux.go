@@ -38,6 +38,7 @@ type plan struct {
 	dir          string
 	env          environment
 
+	crossings    []Crossing
 	notices      []Notice
 	folders      []string // on the host, to be made before the set-up
 	repositories []*gitrepo.Repository
@@ -72,6 +73,7 @@ func newPlan(p Policy, l launch) (*plan, error) {
 		pl.addHostRun,
 		pl.addOwnFiles,
 		pl.addGitSettings, // after every mask, so that git stages none
+		pl.addNetwork,
 		pl.finishEnvironment,
 		pl.chooseFilters,
 		pl.settle,

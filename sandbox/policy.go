@@ -58,6 +58,29 @@ type Policy struct {
 
 	// Network says which network the command is on. Empty means [NetworkNone].
 	Network Network
+	// AllowNet are the hosts that it may connect to by TCP, as HOST or HOST:PORT.
+	// A host is a name, "*.example.com", an address, a CIDR range or a preset
+	// such as "@npm". With no port, that is 80 and 443.
+	AllowNet []string
+	// DenyNet are hosts that it may not connect to, whatever else allows them.
+	DenyNet []string
+	// Approve, if set, is asked once about each name that is neither allowed nor
+	// denied. If it returns true, the name counts as one of AllowNet. The command
+	// waits meanwhile, and ctx is done when the jail ends.
+	Approve func(ctx context.Context, host string) bool
+	// Publish are ports of the jail's, as PORT or HOSTPORT:PORT, that can be
+	// reached on the host's loopback.
+	Publish []string
+	// HostPorts are ports on the host's loopback that can be reached on the jail's.
+	HostPorts []uint16
+
+	// Secrets are variables, as NAME@HOST, that hold a placeholder inside. The
+	// real value goes into the headers of HTTPS requests to that host, which is
+	// also allowed.
+	Secrets []string
+	// SecretValue, if set, is asked for a secret's value at each request that
+	// uses it. Otherwise the value is that of the caller's variable.
+	SecretValue func(ctx context.Context, name string) (string, error)
 
 	// Seccomp names a file with a further system call filter: compiled BPF, or
 	// an OCI or Docker profile, for which the jail-seccomp program has to lie

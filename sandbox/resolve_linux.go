@@ -22,6 +22,7 @@ func (pl *plan) resolved() *Resolved {
 		Home:      pl.home,
 		Network:   cmp.Or(pl.policy.Network, NetworkNone),
 		Layers:    pl.policy.layers(),
+		Crossings: append([]Crossing{}, pl.crossings...),
 		Mounts:    []Mount{},
 		EnvPassed: pl.env.names(),
 	}

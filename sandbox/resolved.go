@@ -12,6 +12,8 @@ type Resolved struct {
 	Dir     string  `json:"dir"`
 	Home    string  `json:"home"`
 	Network Network `json:"network"`
+	// Crossings are what may cross between the jail's network and the host's.
+	Crossings []Crossing `json:"crossings"`
 	// Layers are those in force.
 	Layers []Layer `json:"layers"`
 	// Rules are those that have an effect, parents first.

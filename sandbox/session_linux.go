@@ -16,6 +16,8 @@ import (
 type session struct {
 	plan *plan
 	jail *nsexec.Jail
+	// network is nil unless something may cross between the jail's and the host's.
+	network *network
 
 	// undo holds what has to happen once every process is gone, last first.
 	undo    []func() error

@@ -1,5 +1,7 @@
 package sandbox
 
+import "strconv"
+
 // Set changes the policy as the command line's flag of that name does, so that
 // a host can offer the same options: Set("rw", dir) adds dir to ReadWrite.
 func (p *Policy) Set(name, value string) error {
@@ -22,6 +24,20 @@ func (p *Policy) Set(name, value string) error {
 		p.Env = append(p.Env, value)
 	case "net":
 		p.Network = Network(value)
+	case "allow-net":
+		p.AllowNet = append(p.AllowNet, value)
+	case "deny-net":
+		p.DenyNet = append(p.DenyNet, value)
+	case "publish":
+		p.Publish = append(p.Publish, value)
+	case "host-port":
+		port, err := strconv.ParseUint(value, 10, 16)
+		if err != nil || port == 0 {
+			return refuse("cannot reach the host's port "+value, "a port is a number from 1 to 65535", "use --host-port 5432, for example")
+		}
+		p.HostPorts = append(p.HostPorts, uint16(port))
+	case "secret":
+		p.Secrets = append(p.Secrets, value)
 	case "worktree":
 		p.Worktree = value
 	case "draft":

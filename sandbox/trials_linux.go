@@ -30,6 +30,7 @@ type trial struct {
 // runTrials sets up a jail as a launch does, and attacks it with decoys.
 func runTrials(ctx context.Context, p Policy) (findings map[Guarantee]finding, err error) {
 	p.Notify, p.Worktree, p.Draft = nil, "", "" // a probe leaves nothing behind
+	p.Approve = nil
 	pl, err := newPlan(p, launch{})
 	if err != nil {
 		return nil, err

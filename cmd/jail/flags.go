@@ -38,6 +38,11 @@ var policyFlags = [...]flag{
 	{"env", "NAME[=VALUE]", groupEnvironment, "pass a variable on, or set it", nil},
 
 	{"net", "none|host", groupNetwork, "only its own loopback (the default), or the host's network", nil},
+	{"allow-net", "HOST[:PORT]", groupNetwork, "let it connect to a name, *.domain, address, range or @preset", nil},
+	{"deny-net", "HOST", groupNetwork, "refuse a host, whatever allows it", nil},
+	{"publish", "[HOSTPORT:]PORT", groupNetwork, "make a server inside reachable on the host's loopback", nil},
+	{"host-port", "PORT", groupNetwork, "let it reach a server on the host's loopback", nil},
+	{"secret", "NAME@HOST", groupNetwork, "use a variable in requests to HOST, without showing it inside", nil},
 
 	{"worktree", "NAME", groupReview, "work in a git worktree on the branch jail/NAME", nil},
 	{"draft", "NAME", groupReview, "keep the changes to the first --rw folder apart, for review", nil},

@@ -34,6 +34,9 @@ func runPolicy(_ context.Context, in *invocation) (int, error) {
 	b.WriteString("\nThe most specific path wins. Whatever is not listed is absent.\n\n")
 	b.WriteString(field("Starts in", []string{resolved.Dir}))
 	b.WriteString(field("Network", []string{string(resolved.Network)}))
+	for _, c := range resolved.Crossings {
+		b.WriteString(field("  "+string(c.Kind), []string{c.Target, "(" + c.Reason + ")"}))
+	}
 	b.WriteString(field("Layers", resolved.Layers))
 	b.WriteString(field("Variables passed", resolved.EnvPassed))
 	b.WriteString(field("Variables dropped", resolved.EnvDropped))

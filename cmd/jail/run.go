@@ -71,8 +71,8 @@ func whatWasWithheld(policy sandbox.Policy) string {
 			break
 		}
 	}
-	if resolved.Network == sandbox.NetworkNone {
-		withheld, remedies = append(withheld, "the network"), append(remedies, "--net host")
+	if resolved.Network == sandbox.NetworkNone && len(policy.AllowNet)+len(policy.Secrets) == 0 {
+		withheld, remedies = append(withheld, "the network"), append(remedies, "--allow-net HOST (or --net host)")
 	}
 	if len(policy.ReadWrite)+len(policy.ReadOnly) == 0 {
 		withheld, remedies = append(withheld, "this folder"), append(remedies, "--rw .")
