@@ -1,0 +1,5 @@
+check: app
+	./app
+
+app: main.o answer.o
+	$(CC) -pthread -o $@ $^

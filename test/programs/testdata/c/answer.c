@@ -1,0 +1,5 @@
+void *answer(void *value)
+{
+	*(int *)value = 42;
+	return value;
+}
