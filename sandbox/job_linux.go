@@ -20,6 +20,10 @@ import (
 // members, such as a pager. So the terminal goes to whichever group asks for it
 // by being stopped, and signals that reach the caller's group are passed on.
 //
+// The other way, only stops are: a shell sees a job stop when all of it has. A
+// command can fake any key's effect on itself, so if its death by Ctrl-C were
+// passed on too, it could kill the caller's group.
+//
 // Errors from the terminal and from sending signals are passed over: they mean
 // that it has hung up or that the command has ended, and its status will tell.
 // The methods of a nil job do nothing.
@@ -27,29 +31,48 @@ type job struct {
 	tty     int // the controlling terminal, or nsexec.NoFile
 	signals chan os.Signal
 	process *nsexec.Process
+	// before holds what the stop signals did until the job caught them.
+	before map[syscall.Signal]terminal.Action
 
 	wants    bool // the command is to have the terminal whenever the caller could
-	holds    bool // it has been given it
+	front    bool // the caller's group had the terminal when it last looked
+	lentOnce bool // the command has been given the terminal at some time
 	stopping bool // it has been sent a stop signal that was meant for the caller
 
 	quit, followed chan struct{}
 	ending         sync.Once
 }
 
-var forwarded = [...]syscall.Signal{
-	unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM,
-	unix.SIGWINCH, unix.SIGTSTP, unix.SIGCONT, unix.SIGTTIN, unix.SIGTTOU,
-}
+var (
+	forwarded = [...]syscall.Signal{
+		unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM,
+		unix.SIGABRT, unix.SIGWINCH, unix.SIGCONT,
+	}
+	stops = [...]syscall.Signal{unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU}
+)
 
 func newJob(files []int) *job {
-	j := &job{tty: nsexec.NoFile, signals: make(chan os.Signal, 32), quit: make(chan struct{})}
+	j := &job{
+		tty: nsexec.NoFile, signals: make(chan os.Signal, 32), quit: make(chan struct{}),
+		before: map[syscall.Signal]terminal.Action{},
+	}
 	if tty, err := terminal.OpenControlling(); err == nil {
 		j.tty = tty
+	}
+	for _, sig := range stops {
+		j.before[sig], _ = terminal.CurrentAction(sig) // fails only for a bad number
+		// Shells ignore these in $(...). A command that inherited that could not
+		// ask for the terminal, and one that is caught here is not inherited.
+		if j.hasTerminal() && asksForTerminal(sig) && j.before[sig].Ignores() {
+			signal.Notify(j.signals, sig)
+		}
 	}
 	// Alone in its group, the caller has nobody to share the terminal with.
 	j.wants = j.hasTerminal() && unix.Getpgrp() == os.Getpid() && !slices.ContainsFunc(files[:3], isPipe)
 	return j
 }
+
+func asksForTerminal(sig syscall.Signal) bool { return sig == unix.SIGTTIN || sig == unix.SIGTTOU }
 
 func isPipe(fd int) bool {
 	var st unix.Stat_t
@@ -64,6 +87,25 @@ func (j *job) inFront() bool {
 	return err == nil && group == unix.Getpgrp()
 }
 
+// lent reports whether a group in the jail has the terminal. Having handed it
+// over proves nothing: a shell may have taken it since, or the command may have
+// helped itself.
+func (j *job) lent() bool {
+	group, err := terminal.Foreground(j.tty)
+	if err != nil || group == unix.Getpgrp() {
+		return false
+	}
+	if inside, known := terminal.Descends(group); known {
+		return inside
+	}
+	return j.front
+}
+
+func (j *job) hungUp() bool {
+	_, err := terminal.Foreground(j.tty)
+	return j.hasTerminal() && err != nil
+}
+
 // listen starts catching signals. What the caller ignores, as under nohup, the
 // jail's first process has to inherit, so this comes after that is started.
 func (j *job) listen() {
@@ -75,11 +117,31 @@ func (j *job) listen() {
 			signal.Notify(j.signals, sig)
 		}
 	}
+	for _, sig := range stops {
+		if !j.before[sig].Ignores() {
+			signal.Notify(j.signals, sig)
+		}
+	}
 }
 
 func (j *job) unlisten() {
-	if j != nil {
-		signal.Stop(j.signals)
+	if j == nil {
+		return
+	}
+	signal.Stop(j.signals)
+	for sig, action := range j.before {
+		if !action.Catches() {
+			// The runtime would keep its handler, and the caller could never be
+			// stopped again. Only Ignore makes it let go.
+			signal.Ignore(sig)
+			_, _ = terminal.SwapAction(sig, action)
+		}
+	}
+	// A pager may have been stopped just before the terminal came back.
+	for len(j.signals) > 0 {
+		if sig, _ := (<-j.signals).(syscall.Signal); j.lentOnce && asksForTerminal(sig) {
+			_ = unix.Kill(0, unix.SIGCONT)
+		}
 	}
 }
 
@@ -87,7 +149,8 @@ func (j *job) session() nsexec.Session {
 	if j == nil {
 		return nsexec.Detached
 	}
-	if j.holds = j.wants && j.inFront(); j.holds {
+	if j.front = j.inFront(); j.front && j.wants {
+		j.lentOnce = true
 		return nsexec.Foreground
 	}
 	return nsexec.Background
@@ -120,7 +183,7 @@ func (j *job) caught(caught os.Signal) {
 	case unix.SIGCONT:
 		j.resume()
 	case unix.SIGTTIN, unix.SIGTTOU, unix.SIGTSTP:
-		if sig != unix.SIGTSTP && (j.holds || j.inFront()) {
+		if sig != unix.SIGTSTP && (j.lent() || j.inFront()) {
 			// Another member of the caller's group was stopped for using the terminal.
 			j.wants = false
 			j.takeBack()
@@ -129,39 +192,65 @@ func (j *job) caught(caught os.Signal) {
 		}
 		j.stopping = true
 		_ = j.process.Signal(sig, nsexec.Group)
-	case unix.SIGINT, unix.SIGQUIT, unix.SIGWINCH:
-		if j.inFront() { // from the terminal, which signals whole groups
-			_ = j.process.Signal(sig, nsexec.Group)
-			return
-		}
-		fallthrough
 	default:
-		_ = j.process.Signal(sig, nsexec.Leader)
+		_ = j.process.Signal(sig, j.target(sig))
 	}
+}
+
+// target guesses whether a signal was sent to the caller's whole group, as those
+// of a terminal are.
+func (j *job) target(sig syscall.Signal) nsexec.Target {
+	typed := sig == unix.SIGINT || sig == unix.SIGQUIT || sig == unix.SIGWINCH
+	if typed && j.inFront() || sig == unix.SIGHUP && j.hungUp() {
+		return nsexec.Group
+	}
+	return nsexec.Leader
 }
 
 // stopped handles the command's having been stopped.
 func (j *job) stopped(sig syscall.Signal) {
-	asked := j.hasTerminal() && (sig == unix.SIGTTIN || sig == unix.SIGTTOU)
-	j.wants = j.wants || asked
 	switch {
-	case asked && j.inFront():
-		j.resume()
-	case asked || j.holds || j.stopping:
-		// Ctrl-Z was meant for the caller's whole group.
-		j.suspend(sig, j.holds, asked)
+	case j.stopping:
+		j.suspend(sig, false) // whoever stopped the caller has seen to its group
+	case j.hasTerminal() && asksForTerminal(sig):
+		// A signal that waits here may be the SIGTERM that came with a SIGCONT,
+		// and the command has to run to die of it. Otherwise it will ask again.
+		if j.wants = true; j.inFront() || len(j.signals) > 0 {
+			j.handlePending()
+			j.resume()
+		} else {
+			j.suspend(sig, true)
+		}
+	case j.lent():
+		j.suspend(sig, true) // Ctrl-Z was meant for the caller's whole group
+	}
+}
+
+func (j *job) handlePending() {
+	for len(j.signals) > 0 {
+		j.caught(<-j.signals)
 	}
 }
 
 // suspend stops the caller as the command was stopped, so that a shell notices.
-func (j *job) suspend(sig syscall.Signal, group, asked bool) {
-	j.takeBack()
-	j.stopping = false
+func (j *job) suspend(sig syscall.Signal, group bool) {
 	if sig == unix.SIGSTOP {
 		sig = unix.SIGTSTP
 	}
-	_ = terminal.Raise(sig, group)
-	for timeout := time.After(time.Second / 4); ; {
+	j.takeBack()
+	j.front = false
+	// Where the signal is ignored, nobody expects a stop or would end it.
+	if !j.before[sig].Ignores() {
+		_ = terminal.Raise(sig, group)
+	}
+	// The kernel does not stop a group that no shell could continue, and the
+	// only sign of that is that no SIGCONT comes. Nor will the terminal ever come
+	// to such a group, so a command that needs it is as good as hung up.
+	stranded, patience := group && asksForTerminal(sig), time.Second/4
+	if stranded {
+		patience = 3 * time.Second
+	}
+	for timeout := time.After(patience); ; {
 		select {
 		case caught := <-j.signals:
 			if caught == unix.SIGCONT {
@@ -172,29 +261,32 @@ func (j *job) suspend(sig syscall.Signal, group, asked bool) {
 				j.caught(caught)
 			}
 		case <-timeout:
-			// The kernel does not stop a group that no shell could continue. Nor
-			// will the terminal ever come to it, so it is as good as hung up.
-			if asked && !j.inFront() {
+			if stranded && !j.inFront() {
 				_ = j.process.Signal(unix.SIGHUP, nsexec.Group)
 			}
 			j.resume()
+			return
+		case <-j.quit:
 			return
 		}
 	}
 }
 
 func (j *job) resume() {
-	if j.wants && j.inFront() {
-		j.holds = j.process.Foreground() == nil
+	j.stopping = false
+	inFront := j.inFront()
+	j.front = inFront || j.lent()
+	if j.wants && inFront {
+		j.lentOnce = true
+		_ = j.process.Foreground()
 	}
 	_ = j.process.Signal(unix.SIGCONT, nsexec.Group)
 }
 
 func (j *job) takeBack() {
-	if j.holds {
+	if j.lent() {
 		_ = terminal.SetForeground(j.tty, unix.Getpgrp())
 	}
-	j.holds = false
 }
 
 // end takes the terminal back from a group that no longer exists. Any other

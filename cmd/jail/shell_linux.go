@@ -35,9 +35,30 @@ func substitutedPipes(args []string) []*os.File {
 	return files
 }
 
-// passOnInterrupt dies of Ctrl-C if the command did. A shell tells that from an
-// exit status of 130, and only then abandons its loop or script.
+// initialModes are the terminal's, if jail started as the only one to use it.
+var initialModes = func() *unix.Termios {
+	if !leadsForeground() || !terminal.Is(unix.Stdout) {
+		return nil
+	}
+	modes, err := unix.IoctlGetTermios(unix.Stdin, unix.TCGETS)
+	if err != nil {
+		return nil
+	}
+	return modes
+}()
+
+func leadsForeground() bool {
+	group, err := terminal.Foreground(unix.Stdin)
+	return err == nil && group == os.Getpid()
+}
+
+// passOnInterrupt makes up for a shell's seeing an exit status where the command
+// was killed. Only after a death by a signal does a shell reset the terminal,
+// and only after one by SIGINT does it abandon its loop or script.
 func passOnInterrupt(sig syscall.Signal) {
+	if sig != 0 && initialModes != nil && leadsForeground() {
+		_ = unix.IoctlSetTermios(unix.Stdin, unix.TCSETS, initialModes) // it may have hung up
+	}
 	if sig != unix.SIGINT {
 		return
 	}
