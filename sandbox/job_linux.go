@@ -163,12 +163,23 @@ func (j *job) follow(p *nsexec.Process) {
 	j.process, j.followed = p, make(chan struct{})
 	go func() {
 		defer close(j.followed)
+		// No event tells of a child that asks for the terminal while the command
+		// ignores the signal, as timeout(1) does.
+		var look <-chan time.Time
+		if j.hasTerminal() {
+			look = time.Tick(time.Second / 2)
+		}
 		for {
 			select {
 			case sig := <-j.signals:
 				j.caught(sig)
 			case sig := <-p.Stopped():
 				j.stopped(sig)
+			case <-look:
+				if !j.stopping && j.inFront() && terminal.Awaited() {
+					j.wants = true
+					j.resume()
+				}
 			case <-j.quit:
 				return
 			}
