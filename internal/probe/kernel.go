@@ -53,6 +53,7 @@ func enableLandlock(h *facts) string {
 		paste(printable("lsm=landlock,"+strings.Join(h.modules, ","))))
 }
 
+// grantOn9P offers no way out: with no namespaces, only Landlock guards the files.
 func grantOn9P(path string, h *facts) Diagnosis {
 	if h.gVisor() { // which shows every host folder as 9p
 		return emulatedKernel(layerLandlock, h)
@@ -64,7 +65,7 @@ func grantOn9P(path string, h *facts) Diagnosis {
 	return Diagnosis{
 		LandlockFilesystem, layerLandlock,
 		printable(path) + " is on a 9p filesystem, where Landlock's rules do not hold",
-		fix(remedy, without(layerLandlock)),
+		fix(remedy, "or run with namespaces, whose mounts make the rules hold"),
 	}
 }
 

@@ -17,7 +17,7 @@ func decideClone(f Failure, h *facts) Diagnosis {
 	switch {
 	case f.Errno == unix.ENOSPC:
 		return outOfNamespaces(f, h)
-	case h.cloneFiltered:
+	case h.cloneFiltered && (f.refused() || f.unknownToKernel()):
 		return filteredNamespaces(h)
 	case f.Errno == unix.EINVAL:
 		return Diagnosis{
@@ -127,7 +127,7 @@ func outOfNamespaces(f Failure, h *facts) Diagnosis {
 		}
 		return Diagnosis{
 			NamespacesUsedUp, layerNamespaces,
-			fmt.Sprintf("this user's %s namespaces are used up (%s is %d)", kind.name, kind.sysctl, limit),
+			fmt.Sprintf("%s namespaces are used up (%s is %d)", kind.name, kind.sysctl, limit),
 			fix(setSysctl(h, kind.sysctl, max(roomyLimit, 2*min(limit, math.MaxInt32/2))), doWithout(kind.sysctl)),
 		}
 	}

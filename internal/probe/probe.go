@@ -7,11 +7,7 @@
 // test can boot are tested on recorded facts.
 package probe
 
-import (
-	"syscall"
-
-	"golang.org/x/sys/unix"
-)
+import "syscall"
 
 // A Stage is the part of start-up that failed.
 type Stage string
@@ -105,11 +101,11 @@ func Diagnose(f Failure) (Diagnosis, bool) {
 }
 
 // CheckGrant reports whether path lies on a filesystem where Landlock's rules
-// do not hold. If it does not, the check costs one system call. A path that
-// cannot be examined is left for the start-up to report.
+// do not hold, unless the path is the root of a mount, as in a jail that has
+// namespaces. On a disk's filesystem the check costs one system call. A path
+// that cannot be examined is left for the start-up to report.
 func CheckGrant(path string) (Diagnosis, bool) {
-	var fs unix.Statfs_t
-	if err := unix.Statfs(path, &fs); err != nil || fs.Type != unix.V9FS_MAGIC {
+	if !on9P(path) {
 		return Diagnosis{}, false
 	}
 	return grantOn9P(path, gather()), true
