@@ -100,6 +100,7 @@ func codePlan(c *codec, p *Plan) {
 		text(c, &m.Data)
 		flag(c, &m.Writable)
 		text(c, &m.Layer)
+		flag(c, &m.Volatile)
 		number(c, &m.Mode)
 		flag(c, &m.Create)
 		list(c, &m.Pins, text)

@@ -9,6 +9,7 @@ type socketKind struct{ domain, kind, protocol int }
 // Socket returns a new socket that belongs to the jail's net namespace, as
 // socket(2) would there. The host's user owns that namespace, so the host may
 // bind any port with it, and change routes, while no process inside can.
+// Raw sockets can be had only before [Jail.SetUp], when the stage drops its capabilities.
 func (j *Jail) Socket(domain, kind, protocol int) (fd int, err error) {
 	reply, err := j.call(&message{op: opSocket, socket: socketKind{domain, kind, protocol}}, nil)
 	if err != nil {

@@ -83,6 +83,7 @@ func stageAttr(isolation Isolation) *syscall.SysProcAttr {
 	attr.AmbientCaps = []uintptr{
 		unix.CAP_SYS_ADMIN, // mounts
 		unix.CAP_NET_ADMIN, // loopback
+		unix.CAP_NET_RAW,   // the sockets on which an allowlist sees connections begin
 		unix.CAP_SETPCAP,   // emptying the bounding set
 		// Overlays act with the credentials of whoever mounted them, and have
 		// to copy up read-only folders such as those of Go's module cache.

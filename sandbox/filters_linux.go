@@ -8,8 +8,10 @@ import (
 	"os/exec"
 	"path"
 	"runtime"
+	"slices"
 	"strings"
 
+	"github.com/jail/jail/internal/terminal"
 	"github.com/jail/jail/landlock"
 	"github.com/jail/jail/seccomp"
 	"golang.org/x/sys/unix"
@@ -41,7 +43,7 @@ func (pl *plan) chooseFilters() error {
 		needed bool
 	}{
 		{seccomp.Default, true},
-		{seccomp.NoAsyncSignals, pl.sharesTerminal && pl.landlockABI < landlock.ScopeABI},
+		{seccomp.NoAsyncSignals, pl.landlockABI < landlock.ScopeABI && pl.reachesTerminal()},
 		{seccomp.NoInternet, bare && p.Network != NetworkHost},
 		{seccomp.NoSharedIPC, bare},
 		{seccomp.NoLocalSockets, bare && pl.landlockABI < landlock.SocketABI},
@@ -55,6 +57,12 @@ func (pl *plan) chooseFilters() error {
 		pl.Filters = append(pl.Filters, choice.filter.Program())
 	}
 	return nil
+}
+
+// reachesTerminal reports whether a command may get hold of a terminal of the
+// host's. It need not be the controlling one to signal its foreground group.
+func (pl *plan) reachesTerminal() bool {
+	return pl.sharesTerminal || len(pl.policy.Devices) > 0 || slices.ContainsFunc(pl.launch.files, terminal.Is)
 }
 
 // loadFilter reads the user's filter, compiling it if it is JSON.

@@ -27,6 +27,8 @@ type plan struct {
 	realHome  string // the caller's home, free of links
 	home      string // $HOME inside
 	keptHome  string // the host's folder behind that, if any
+	worktree  string // the folder of the policy's worktree, if any
+	draft     string // the folder that its draft covers, if any
 	generated string // the folder inside for files that jail writes
 
 	view   *view.View

@@ -96,7 +96,7 @@ func (pl *plan) addOwnFiles() error {
 // checkOutside refuses a grant in one of jail's own folders.
 func (pl *plan) checkOutside(dir string) error {
 	for _, g := range pl.grants {
-		if view.Within(g.Path, dir) && !g.kept {
+		if view.Within(g.Path, dir) && !g.kept && (pl.worktree == "" || !view.Within(g.Path, pl.worktree)) {
 			return refuse("cannot grant "+g.spelled, "it is in jail's own folder "+dir, "grant a copy that lies elsewhere")
 		}
 	}

@@ -74,6 +74,7 @@ func (r *run) spawn(c *Cmd) (err error) {
 	if r.process, err = r.session.jail.Spawn(command); err != nil {
 		return r.session.plan.explainSpawn(command, err)
 	}
+	r.session.ran.Store(true)
 	return nil
 }
 

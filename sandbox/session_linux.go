@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/jail/jail/nsexec"
 )
@@ -18,6 +19,8 @@ type session struct {
 	jail *nsexec.Jail
 	// network is nil unless something may cross between the jail's and the host's.
 	network *network
+
+	ran atomic.Bool // a command has started
 
 	// undo holds what has to happen once every process is gone, last first.
 	undo    []func() error

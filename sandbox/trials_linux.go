@@ -29,12 +29,12 @@ type trial struct {
 
 // runTrials sets up a jail as a launch does, and attacks it with decoys.
 func runTrials(ctx context.Context, p Policy) (findings map[Guarantee]finding, err error) {
-	p.Notify, p.Worktree, p.Draft = nil, "", "" // a probe leaves nothing behind
-	p.Approve = nil
 	pl, err := newPlan(p, launch{})
 	if err != nil {
 		return nil, err
 	}
+	// A probe asks nobody, and leaves nothing behind.
+	p.Notify, p.Approve, p.Worktree, p.Draft = nil, nil, "", ""
 	if _, err := os.Stat(pl.keptHome); err != nil {
 		p.Home = ""
 	}

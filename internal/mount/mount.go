@@ -43,6 +43,8 @@ type Entry struct {
 	// Layer is the host's folder that keeps an Overlay's changes. It holds the
 	// folders [Upper] and [Work]. If empty, the changes are kept in memory.
 	Layer string
+	// Volatile spares an Overlay every sync. Its Layer cannot be mounted again.
+	Volatile bool
 	// Mode holds the permission bits of a Folder or File.
 	Mode uint32
 	// Create allows making the path and its parents. It is never set for a

@@ -75,7 +75,7 @@ func (r *Rule) entry(above *Rule) mount.Entry {
 	case Writable, ReadOnly, Socket:
 		e.Kind, e.Source, e.Writable = mount.Bind, r.hostPath(), r.Access == Writable
 		if r.Layer != "" {
-			e.Kind, e.Layer = mount.Overlay, r.Layer
+			e.Kind, e.Layer, e.Volatile = mount.Overlay, r.Layer, r.Volatile
 		}
 	case Protected:
 		e.Kind = mount.Bind

@@ -57,7 +57,9 @@ type Rule struct {
 	Source string
 	// Layer, on a Writable rule, is the host's folder that takes the changes.
 	Layer string
-	Data  string
+	// Volatile says that Layer is mounted just once, and need not survive a crash.
+	Volatile bool
+	Data     string
 	// Mode holds the permission bits of what the jail makes.
 	Mode uint32
 	// Folder says that the host has a folder at the path.
