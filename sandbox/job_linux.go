@@ -194,8 +194,7 @@ func (j *job) caught(caught os.Signal) {
 	case unix.SIGCONT:
 		j.resume()
 	case unix.SIGTTIN, unix.SIGTTOU, unix.SIGTSTP:
-		if sig != unix.SIGTSTP && (j.lent() || j.inFront()) {
-			// Another member of the caller's group was stopped for using the terminal.
+		if j.owesTerminal(sig) {
 			j.wants = false
 			j.takeBack()
 			_ = unix.Kill(0, unix.SIGCONT)
@@ -206,6 +205,12 @@ func (j *job) caught(caught os.Signal) {
 	default:
 		_ = j.process.Signal(sig, j.target(sig))
 	}
+}
+
+// owesTerminal reports whether sig says that another member of the caller's group
+// was stopped for using a terminal that the job can give it.
+func (j *job) owesTerminal(sig syscall.Signal) bool {
+	return asksForTerminal(sig) && (j.lent() || j.inFront())
 }
 
 // target guesses whether a signal was sent to the caller's whole group, as those
@@ -250,10 +255,7 @@ func (j *job) suspend(sig syscall.Signal, group bool) {
 	}
 	j.takeBack()
 	j.front = false
-	// Where the signal is ignored, nobody expects a stop or would end it.
-	if !j.before[sig].Ignores() {
-		_ = terminal.Raise(sig, group)
-	}
+	j.raise(sig, group)
 	// The kernel does not stop a group that no shell could continue, and the
 	// only sign of that is that no SIGCONT comes. Nor will the terminal ever come
 	// to such a group, so a command that needs it is as good as hung up.
@@ -261,18 +263,20 @@ func (j *job) suspend(sig syscall.Signal, group bool) {
 	if stranded {
 		patience = 3 * time.Second
 	}
-	for timeout := time.After(patience); ; {
+	for {
 		select {
 		case caught := <-j.signals:
-			if caught == unix.SIGCONT {
+			switch sig, _ := caught.(syscall.Signal); {
+			case sig == unix.SIGCONT:
 				j.resume()
 				return
+			case slices.Contains(stops[:], sig) && !j.owesTerminal(sig):
+				j.raise(sig, false) // it overtook the SIGCONT, or cancelled it
+			default:
+				j.caught(sig)
 			}
-			if caught != sig {
-				j.caught(caught)
-			}
-		case <-timeout:
-			if stranded && !j.inFront() {
+		case <-time.After(patience):
+			if stranded && !j.inFront() && !j.lent() {
 				_ = j.process.Signal(unix.SIGHUP, nsexec.Group)
 			}
 			j.resume()
@@ -280,6 +284,13 @@ func (j *job) suspend(sig syscall.Signal, group bool) {
 		case <-j.quit:
 			return
 		}
+	}
+}
+
+func (j *job) raise(sig syscall.Signal, group bool) {
+	// Where the signal is ignored, nobody expects a stop or would end it.
+	if !j.before[sig].Ignores() {
+		_ = terminal.Raise(sig, group)
 	}
 }
 
