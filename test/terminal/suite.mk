@@ -1,0 +1,1 @@
+TEST_PACKAGES += bash:bash less:less vim:vim perl:perl
