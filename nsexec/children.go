@@ -99,9 +99,10 @@ func (s *stage) reapOne() bool {
 		s.report(&message{op: opStopped, process: id, signal: status.StopSignal()})
 	case isCommand:
 		s.report(&message{op: opExited, process: id, exit: Exit{
-			Status:     status,
-			CPUTime:    time.Duration(usage.Utime.Nano() + usage.Stime.Nano()),
-			PeakMemory: int64(usage.Maxrss) << 10, //nolint:unconvert // narrower on some architectures
+			Status:      status,
+			ScratchFull: s.plan.ScratchSize > 0 && scratchFull(),
+			CPUTime:     time.Duration(usage.Utime.Nano() + usage.Stime.Nano()),
+			PeakMemory:  int64(usage.Maxrss) << 10, //nolint:unconvert // narrower on some architectures
 		}})
 	}
 	return true
@@ -127,18 +128,18 @@ func (s *stage) killAll() {
 }
 
 // signal passes over errors, which can only mean that the target has ended.
-func (s *stage) signal(id uint64, sig syscall.Signal, target Target) {
-	pid := s.children.pid(id)
+func (s *stage) signal(m *message) {
+	pid := s.children.pid(m.process)
 	switch {
+	case pid == 0 && m.target == Tree && errors.Is(unix.Kill(m.pid, 0), unix.ESRCH):
+		proctree.Signal(m.pid, m.signal) // its session outlives it
 	case pid == 0:
-	case target == Leader:
-		_ = unix.Kill(pid, sig)
-	case target == Group:
-		_ = unix.Kill(-pid, sig)
-	case !proctree.Signal(pid, sig):
-		_ = unix.Kill(-pid, sig) // without /proc, the group is all that can be found
-	default:
-		_ = unix.Kill(pid, sig)
+	case m.target == Leader:
+		_ = unix.Kill(pid, m.signal)
+	case m.target == Tree && proctree.Signal(pid, m.signal):
+		_ = unix.Kill(pid, m.signal)
+	default: // without /proc, the group is all that can be found of a tree
+		_ = unix.Kill(-pid, m.signal)
 	}
 }
 

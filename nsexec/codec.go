@@ -15,7 +15,7 @@ type codec struct {
 }
 
 type integer interface {
-	~int | ~int64 | ~uint8 | ~uint32 | ~uint64 | ~uintptr
+	~int | ~int64 | ~uint8 | ~uint16 | ~uint32 | ~uint64 | ~uintptr
 }
 
 func number[T integer](c *codec, v *T) {

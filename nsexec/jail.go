@@ -79,6 +79,9 @@ func (j *Jail) Close() (survey []string, err error) {
 	return j.survey, j.closed
 }
 
+// PID returns the stage's process id on the host.
+func (j *Jail) PID() int { return j.pid }
+
 // Ended is closed when the stage has ended, for whatever reason.
 func (j *Jail) Ended() <-chan struct{} { return j.ended }
 
@@ -108,7 +111,7 @@ func (j *Jail) call(request *message, p *Process) (*message, error) {
 	var reply *message
 	err := j.send(request)
 	if err == nil {
-		if reply, err = await(j, answer); err == nil {
+		if reply, err = j.await(answer); err == nil {
 			err = reply.err()
 		}
 	}
@@ -122,7 +125,7 @@ func (j *Jail) call(request *message, p *Process) (*message, error) {
 }
 
 // await receives from ch, unless the jail ends with nothing sent on it.
-func await[T any](j *Jail, ch <-chan T) (v T, err error) {
+func (j *Jail) await(ch <-chan *message) (v *message, err error) {
 	select {
 	case v = <-ch:
 	case <-j.ended:
@@ -158,6 +161,7 @@ func (j *Jail) listen() {
 			// Cut the lifeline, in case the fault was on this side.
 			_ = unix.Shutdown(j.control.fd, unix.SHUT_RDWR)
 			j.cause = j.lastWords(err)
+			j.abandonProcesses()
 			return
 		}
 		j.mu.Lock()
@@ -170,7 +174,8 @@ func (j *Jail) listen() {
 		case m.op == opReply && answer != nil:
 			answer <- m
 		case m.op == opExited && p != nil:
-			p.exited <- m.exit
+			p.exit = m.exit
+			close(p.done)
 		case m.op == opStopped && p != nil:
 			select {
 			case p.stopped <- m.signal:
@@ -178,6 +183,16 @@ func (j *Jail) listen() {
 			}
 		}
 	}
+}
+
+func (j *Jail) abandonProcesses() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for _, p := range j.processes {
+		p.err = j.cause
+		close(p.done)
+	}
+	clear(j.processes)
 }
 
 // lastWords explains a hang-up, with what the stage printed if it crashed.

@@ -34,6 +34,7 @@ type message struct {
 	// request that spawned it.
 	id      uint64
 	process uint64
+	pid     int // of that process, in the jail
 	files   []int
 
 	plan    Plan
@@ -58,6 +59,7 @@ func (m *message) code(c *codec) {
 	number(c, &m.op)
 	number(c, &m.id)
 	number(c, &m.process)
+	number(c, &m.pid)
 	list(c, &m.files, number)
 	switch m.op {
 	case opSetUp:
@@ -67,6 +69,8 @@ func (m *message) code(c *codec) {
 		list(c, &m.command.Env, text)
 		text(c, &m.command.Dir)
 		number(c, &m.command.Session)
+		number(c, &m.command.Size.Rows)
+		number(c, &m.command.Size.Columns)
 	case opSignal, opStopped:
 		number(c, &m.signal)
 		number(c, &m.target)
@@ -88,6 +92,7 @@ func (m *message) code(c *codec) {
 		number(c, &m.exit.Status)
 		number(c, &m.exit.CPUTime)
 		number(c, &m.exit.PeakMemory)
+		flag(c, &m.exit.ScratchFull)
 	case opForeground, opClose:
 	}
 }
@@ -114,5 +119,6 @@ func codePlan(c *codec, p *Plan) {
 	text(c, &p.LastFilter)
 	text(c, &p.Temporary)
 	list(c, &p.Folders, text)
+	number(c, &p.ScratchSize)
 	text(c, &p.Survey)
 }

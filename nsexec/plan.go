@@ -49,6 +49,8 @@ type Plan struct {
 	// folders that are named in Folders, and removes when the jail ends.
 	Temporary string
 	Folders   []string
+	// ScratchSize, if set, bounds the bytes in all that the root keeps in memory.
+	ScratchSize int64
 	// Survey, if set, is a folder whose entries [Jail.Close] returns.
 	Survey string
 }
@@ -71,6 +73,9 @@ const (
 	Background
 	// Foreground is Background, and is given the terminal.
 	Foreground
+	// OwnTerminal is a new session on a new terminal, which takes the place of
+	// each of the first three Files that is [NoFile]. One of them has to be.
+	OwnTerminal
 )
 
 // A Command is a program to run in a jail.
@@ -80,6 +85,7 @@ type Command struct {
 	Env     []string
 	Dir     string
 	Session Session
+	Size    Size // of an OwnTerminal
 	// Files become descriptors 0, 1, 2 and so on; see [NoFile]. When there are
 	// none, the command gets the ones that were given to [Jail.SetUp].
 	Files []int

@@ -9,10 +9,15 @@ import (
 
 // A Process is a command that runs in a jail.
 type Process struct {
-	jail    *Jail
-	id      uint64
-	stopped chan syscall.Signal
-	exited  chan Exit
+	jail     *Jail
+	id       uint64
+	pid      int
+	terminal int
+	stopped  chan syscall.Signal
+	// done is closed when exit or err is set.
+	done chan struct{}
+	exit Exit
+	err  error
 }
 
 // Exit says how a process ended, and what it and the children that it waited
@@ -21,6 +26,8 @@ type Exit struct {
 	Status     syscall.WaitStatus
 	CPUTime    time.Duration
 	PeakMemory int64 // the largest resident set, in bytes
+	// ScratchFull says that the plan's ScratchSize was used up at that moment.
+	ScratchFull bool
 }
 
 // Target says which of a command's processes get a signal.
@@ -39,22 +46,39 @@ const (
 
 // Spawn starts a command, and returns once it has been executed.
 func (j *Jail) Spawn(cmd Command) (*Process, error) {
-	p := &Process{jail: j, stopped: make(chan syscall.Signal, 1), exited: make(chan Exit, 1)}
-	if _, err := j.call(&message{op: opSpawn, command: cmd, files: cmd.Files}, p); err != nil {
+	p := &Process{jail: j, terminal: NoFile, stopped: make(chan syscall.Signal, 1), done: make(chan struct{})}
+	reply, err := j.call(&message{op: opSpawn, command: cmd, files: cmd.Files}, p)
+	if err != nil {
+		if reply != nil {
+			closeFiles(reply.files)
+		}
 		return nil, err
+	}
+	if p.pid = reply.pid; len(reply.files) > 0 {
+		p.terminal = reply.files[0]
 	}
 	return p, nil
 }
 
-// Wait waits for the process to end, or for its jail to. Call it once.
-func (p *Process) Wait() (Exit, error) { return await(p.jail, p.exited) }
+// Terminal returns the master side of an [OwnTerminal]. The caller must close it.
+func (p *Process) Terminal() int { return p.terminal }
+
+// Done is closed when the process has ended, or its jail has.
+func (p *Process) Done() <-chan struct{} { return p.done }
+
+// Wait waits for that.
+func (p *Process) Wait() (Exit, error) {
+	<-p.done
+	return p.exit, p.err
+}
 
 // Stopped delivers the signal each time that the process is stopped by one.
 func (p *Process) Stopped() <-chan syscall.Signal { return p.stopped }
 
-// Signal sends a signal. It does nothing once the process has ended.
+// Signal sends a signal. Once the process has ended, it reaches only what is
+// left of a Tree.
 func (p *Process) Signal(sig syscall.Signal, target Target) error {
-	return p.jail.send(&message{op: opSignal, process: p.id, signal: sig, target: target})
+	return p.jail.send(&message{op: opSignal, process: p.id, pid: p.pid, signal: sig, target: target})
 }
 
 // Foreground makes the process's group the foreground group of the host's

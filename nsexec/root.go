@@ -29,7 +29,7 @@ type root struct {
 }
 
 // buildRoot replaces the host's file tree with the planned one.
-func buildRoot(mounts []mount.Entry) error {
+func buildRoot(mounts []mount.Entry, size int64) error {
 	// A mount that the host makes later would otherwise appear in a grant,
 	// and not be read-only.
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
@@ -37,7 +37,7 @@ func buildRoot(mounts []mount.Entry) error {
 	}
 	// The planned modes are exact. Commands get the caller's mask.
 	defer unix.Umask(unix.Umask(0))
-	r, err := newRoot()
+	r, err := newRoot(size, len(mounts))
 	if err != nil {
 		return failed(StepRoot, "", err)
 	}
@@ -57,8 +57,14 @@ func buildRoot(mounts []mount.Entry) error {
 
 // newRoot mounts a tmpfs over "/". Absolute paths still lead through the host's
 // tree beneath it, since a lookup starts below any mount on the root.
-func newRoot() (*root, error) {
-	top, err := newFilesystem("tmpfs", unix.MOUNT_ATTR_NODEV, option{"mode", "755"})
+func newRoot(size int64, mounts int) (*root, error) {
+	options := []option{{"mode", "755"}}
+	if size > 0 {
+		// Empty files take memory too: about 1 KiB each.
+		files := size>>10 + 16*int64(mounts)
+		options = append(options, option{"size", strconv.FormatInt(size, 10)}, option{"nr_inodes", strconv.FormatInt(files, 10)})
+	}
+	top, err := newFilesystem("tmpfs", unix.MOUNT_ATTR_NODEV, options...)
 	if err != nil {
 		return nil, err
 	}
@@ -239,4 +245,10 @@ func ignoreExisting(err error) error {
 		return nil
 	}
 	return err
+}
+
+// scratchFull reports whether the root's memory has no room left.
+func scratchFull() bool {
+	var st unix.Statfs_t
+	return unix.Statfs("/", &st) == nil && (st.Bavail == 0 || st.Ffree == 0)
 }

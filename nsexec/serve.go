@@ -48,7 +48,7 @@ func (s *stage) handle(m *message) {
 	case opSocket:
 		s.makeSocket(m)
 	case opSignal:
-		s.signal(m.process, m.signal, m.target)
+		s.signal(m)
 	case opForeground:
 		s.reply(m, &message{}, failed(StepTerminal, "", s.foreground(m.process)))
 	default:

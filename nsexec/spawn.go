@@ -21,16 +21,45 @@ func (s *stage) spawn(request *message) {
 	// The lock keeps news of the command's end behind the reply.
 	s.children.starting.Lock()
 	defer s.children.starting.Unlock()
-	pid, err := 0, ErrClosed
+	answer, err := &message{}, ErrClosed
 	if !s.children.closing.Load() {
-		pid, err = forkExec(&request.command, files)
+		err = launch(&request.command, files, answer)
 	}
 	// The other end of a pipe must see the command close it.
 	closeFiles(spent)
 	if err == nil {
-		s.children.add(pid, request.id)
+		s.children.add(answer.pid, request.id)
 	}
-	s.reply(request, &message{}, err)
+	s.reply(request, answer, err)
+	closeFiles(answer.files)
+}
+
+// launch starts a command, and puts its pid and any terminal in the answer.
+func launch(cmd *Command, files []int, answer *message) (err error) {
+	attr := &syscall.SysProcAttr{
+		Setsid:     cmd.Session == Detached || cmd.Session == OwnTerminal,
+		Setctty:    cmd.Session == OwnTerminal,
+		Setpgid:    cmd.Session == Background,
+		Foreground: cmd.Session == Foreground,
+	}
+	switch cmd.Session {
+	case Foreground:
+		if attr.Ctty, err = terminal.OpenControlling(); err != nil {
+			return failed(StepTerminal, "", err)
+		}
+		defer release(attr.Ctty)
+	case OwnTerminal:
+		master, slave, err := openTerminal(cmd.Size)
+		if err != nil {
+			return failed(StepNewTerminal, "", err)
+		}
+		defer release(slave)
+		answer.files = []int{master}
+		files, attr.Ctty = onTerminal(files, slave)
+	case Detached, Background:
+	}
+	answer.pid, err = forkExec(cmd, files, attr)
+	return err
 }
 
 // takeAdopted hands out the descriptors that came with the plan, once. Those
@@ -49,7 +78,7 @@ func (s *stage) takeAdopted() (files, spent []int) {
 	return files, spent
 }
 
-func forkExec(cmd *Command, files []int) (int, error) {
+func forkExec(cmd *Command, files []int, sys *syscall.SysProcAttr) (int, error) {
 	// ForkExec would not say which of the folder and the program was at fault.
 	if err := unix.Access(cmd.Dir+"/.", unix.X_OK); err != nil {
 		return 0, failed(StepChdir, cmd.Dir, err)
@@ -58,17 +87,7 @@ func forkExec(cmd *Command, files []int) (int, error) {
 	if err != nil {
 		return 0, failed(StepExec, cmd.Args[0], err)
 	}
-	attr := &syscall.ProcAttr{Dir: cmd.Dir, Env: cmd.Env, Sys: &syscall.SysProcAttr{
-		Setsid:     cmd.Session == Detached,
-		Setpgid:    cmd.Session == Background,
-		Foreground: cmd.Session == Foreground,
-	}}
-	if cmd.Session == Foreground {
-		if attr.Sys.Ctty, err = terminal.OpenControlling(); err != nil {
-			return 0, failed(StepTerminal, "", err)
-		}
-		defer release(attr.Sys.Ctty)
-	}
+	attr := &syscall.ProcAttr{Dir: cmd.Dir, Env: cmd.Env, Sys: sys}
 	for i := range max(len(files), 3) {
 		fd := NoFile
 		if i < len(files) {

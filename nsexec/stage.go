@@ -90,7 +90,7 @@ func (s *stage) setUp(plan Plan, files []int) (err error) {
 		return err
 	}
 	if s.isolation != None {
-		if err := buildRoot(plan.Mounts); err != nil {
+		if err := buildRoot(plan.Mounts, plan.ScratchSize); err != nil {
 			return err
 		}
 	}

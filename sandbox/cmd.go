@@ -40,10 +40,11 @@ type Cmd struct {
 	// Result is set by [Cmd.Wait], once the command has ended.
 	Result *Result
 
-	ctx    context.Context //nolint:containedctx // as in os/exec
-	policy Policy
-	jail   *Jail // nil for a command with a jail of its own
-	run    *run
+	ctx      context.Context //nolint:containedctx // as in os/exec
+	policy   Policy
+	jail     *Jail // nil for a command with a jail of its own
+	run      *run
+	terminal *ownTerminal
 	// The ends of pipes that are closed once the command has them, and once it has ended.
 	childEnds, parentEnds []io.Closer
 	started, waited       bool
@@ -65,8 +66,8 @@ func (c *Cmd) Start() (err error) {
 	default:
 		c.run, err = start(c)
 	}
-	closeAll(c.childEnds)
 	if err != nil {
+		closeAll(c.childEnds)
 		closeAll(c.parentEnds)
 	}
 	return err

@@ -17,10 +17,7 @@ const fallbackHome = "/home/jail"
 
 // placeHome decides on $HOME and the other scratch folders.
 func (pl *plan) placeHome() error {
-	pl.host.Home = path.Clean(os.Getenv("HOME"))
-	if !path.IsAbs(pl.host.Home) {
-		pl.host.Home = path.Clean("/" + ownAccount().home)
-	}
+	pl.host.Home = callerHome()
 	home := pl.view.Resolve(pl.host.Home)
 	if !usableHome(home) {
 		pl.host.Home = fallbackHome
@@ -43,6 +40,13 @@ func (pl *plan) placeHome() error {
 	}
 	pl.view.Add(home, rule)
 	return nil
+}
+
+func callerHome() string {
+	if home := os.Getenv("HOME"); path.IsAbs(home) {
+		return path.Clean(home)
+	}
+	return path.Clean("/" + ownAccount().home)
 }
 
 func usableHome(home view.Target) bool {

@@ -5,6 +5,7 @@ import "context"
 // A Jail is a sandbox that stays open. Its commands share its scratch space,
 // its loopback and whatever they leave running. It is safe for concurrent use.
 type Jail struct {
+	policy  Policy
 	session *session
 	unwatch func() bool
 }
@@ -17,14 +18,14 @@ func (p Policy) Open(ctx context.Context) (*Jail, error) {
 		return nil, err
 	}
 	// Close gives the same error again, to a caller who wants it.
-	return &Jail{session: s, unwatch: context.AfterFunc(ctx, func() { _ = s.close() })}, nil
+	return &Jail{policy: p, session: s, unwatch: context.AfterFunc(ctx, func() { _ = s.close() })}, nil
 }
 
 // Command returns a [Cmd] that runs a program in the jail. When ctx is done,
 // the program is killed with all that descends from it or is in its session.
 // A daemon that has left both lives until the jail ends.
 func (j *Jail) Command(ctx context.Context, name string, arg ...string) *Cmd {
-	return &Cmd{Args: append([]string{name}, arg...), ctx: ctx, jail: j}
+	return &Cmd{Args: append([]string{name}, arg...), ctx: ctx, policy: j.policy, jail: j}
 }
 
 // Close kills every process in the jail, and returns once they are gone. It can
@@ -33,6 +34,9 @@ func (j *Jail) Close() error {
 	j.unwatch()
 	return j.session.close()
 }
+
+// Done is closed when the jail has ended, for whatever reason.
+func (j *Jail) Done() <-chan struct{} { return j.session.ended() }
 
 // A launch is what a jail has to know of its one command before it is set up.
 type launch struct {

@@ -35,7 +35,7 @@ func (p Policy) uses(layer Layer) bool {
 	case layer == LayerProc || layer == LayerOverlay:
 		return p.uses(LayerNamespaces)
 	}
-	return layer != LayerCgroup
+	return layer != LayerCgroup || p.Memory > 0 || p.CPUs > 0 || p.PIDs > 0
 }
 
 func (p Policy) layers() []Layer {

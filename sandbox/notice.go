@@ -22,6 +22,10 @@ const (
 	NoticeHidden NoticeKind = "hidden"
 	// NoticeDropped is about files that were left in the scratch home.
 	NoticeDropped NoticeKind = "dropped"
+	// NoticeWaiting says that the jail is waiting for a slot.
+	NoticeWaiting NoticeKind = "waiting"
+	// NoticeLimit names the [Limit] that a command ran into.
+	NoticeLimit NoticeKind = "limit"
 	// NoticeAppeared is about a new file that the host would run by itself.
 	NoticeAppeared NoticeKind = "appeared"
 	// NoticeSetAside is about git metadata that could have run code on the

@@ -62,6 +62,8 @@ func newPlan(p Policy, l launch) (*plan, error) {
 	for _, step := range [...]func() error{
 		p.checkChoices,
 		pl.noteWeaker,
+		pl.addLimits,
+		pl.addResourceLimits,
 		pl.placeHome,
 		pl.addGrants, // before the defaults, which must not trust what a command can write
 		pl.addWork,

@@ -16,7 +16,10 @@
 // On systems other than Linux everything returns [errors.ErrUnsupported].
 package sandbox
 
-import "context"
+import (
+	"context"
+	"time"
+)
 
 // A Policy says what a command may reach. A zero field grants nothing.
 //
@@ -81,6 +84,26 @@ type Policy struct {
 	// SecretValue, if set, is asked for a secret's value at each request that
 	// uses it. Otherwise the value is that of the caller's variable.
 	SecretValue func(ctx context.Context, name string) (string, error)
+
+	// Timeout bounds each command. When it is over, the command and all that it
+	// started get SIGTERM, and two seconds later SIGKILL.
+	Timeout time.Duration
+	// MaxOutput bounds the bytes that each command writes to Stdout and Stderr
+	// together, which become pipes. One that writes more is killed.
+	MaxOutput int64
+	// Memory bounds the bytes of memory of the whole jail, CPUs the processors'
+	// worth of time that it uses, and PIDs its processes and threads.
+	Memory int64
+	CPUs   float64
+	PIDs   int
+	// ScratchSize bounds the bytes in /tmp, the scratch home and the caches' changes.
+	ScratchSize int64
+	// MaxParallel makes the jail wait for one of that many slots, which all of
+	// the user's jails with such a limit share.
+	MaxParallel int
+	// MaxTokens bounds the tokens that model APIs at the hosts of Secrets report.
+	// Once they are spent, further requests are refused.
+	MaxTokens int64
 
 	// Seccomp names a file with a further system call filter: compiled BPF, or
 	// an OCI or Docker profile, for which the jail-seccomp program has to lie

@@ -23,6 +23,7 @@ func (pl *plan) resolved() *Resolved {
 		Network:   cmp.Or(pl.policy.Network, NetworkNone),
 		Layers:    pl.policy.layers(),
 		Crossings: append([]Crossing{}, pl.crossings...),
+		Limits:    pl.policy.limitValues(),
 		Mounts:    []Mount{},
 		EnvPassed: pl.env.names(),
 	}

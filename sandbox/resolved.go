@@ -14,6 +14,8 @@ type Resolved struct {
 	Network Network `json:"network"`
 	// Crossings are what may cross between the jail's network and the host's.
 	Crossings []Crossing `json:"crossings"`
+	// Limits are those that are set, by name, spelled as their flags take them.
+	Limits map[string]string `json:"limits"`
 	// Layers are those in force.
 	Layers []Layer `json:"layers"`
 	// Rules are those that have an effect, parents first.

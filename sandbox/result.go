@@ -12,6 +12,8 @@ type Result struct {
 	Code int
 	// Signal is the signal that ended it, or 0.
 	Signal syscall.Signal
+	// Limit is the limit that ended it or made it fail, if one did.
+	Limit Limit
 
 	WallTime time.Duration
 	// CPUTime counts the command and the children that it waited for.
@@ -26,17 +28,27 @@ type Result struct {
 }
 
 // Status returns the status that a shell would give: the exit code, or 128 and
-// the signal's number.
+// the signal's number. After a timeout it is 124, as with timeout(1). It is never
+// 0 when output was cut off.
 func (r Result) Status() int {
-	if r.Signal != 0 {
+	switch {
+	case r.Limit == LimitTimeout:
+		return 124
+	case r.Signal != 0:
 		return 128 + int(r.Signal)
+	case r.Limit == LimitMaxOutput:
+		return 128 + int(syscall.SIGKILL) // it only ended before it could be killed
 	}
 	return r.Code
 }
 
 func (r Result) describe() string {
+	text := "exit status " + strconv.Itoa(r.Code)
 	if r.Signal != 0 {
-		return "signal: " + r.Signal.String()
+		text = "signal: " + r.Signal.String()
 	}
-	return "exit status " + strconv.Itoa(r.Code)
+	if r.Limit != "" {
+		text += " (reached the limit " + string(r.Limit) + ")"
+	}
+	return text
 }

@@ -20,6 +20,8 @@ type run struct {
 	job     *job // nil unless the command is in the foreground
 	process *nsexec.Process
 	began   time.Time
+	// readings finish what the session's meters began.
+	readings []func(*Result)
 
 	over atomic.Bool
 	// done is closed when result and err are final.
@@ -70,30 +72,42 @@ func (r *run) spawn(c *Cmd) (err error) {
 	if command.Session != nsexec.Detached && r.job.hasTerminal() && !r.session.plan.sharesTerminal {
 		return refuse("cannot run "+c.Args[0]+" in the foreground", "a jail that stays open does not share the caller's terminal", "")
 	}
+	if c.terminal != nil {
+		command.Session, command.Size = nsexec.OwnTerminal, nsexec.Size{Rows: c.terminal.rows, Columns: c.terminal.columns}
+	}
+	for _, begin := range r.session.meters {
+		r.readings = append(r.readings, begin())
+	}
 	r.began = time.Now()
 	if r.process, err = r.session.jail.Spawn(command); err != nil {
 		return r.session.plan.explainSpawn(command, err)
 	}
 	r.session.ran.Store(true)
+	if c.terminal != nil {
+		// Reads can then be interrupted by Close. If not, they still work.
+		_ = syscall.SetNonblock(r.process.Terminal(), true)
+		c.terminal.master = os.NewFile(uintptr(r.process.Terminal()), "/dev/ptmx")
+	}
 	return nil
 }
 
 // supervise sees the command out, whether or not anybody waits for it yet.
 func (r *run) supervise(ctx context.Context) {
 	defer close(r.done)
-	// A signal cannot be sent only when the jail has ended, and the command with it.
-	unwatch := context.AfterFunc(ctx, func() { _ = r.process.Signal(syscall.SIGKILL, nsexec.Tree) })
-	exit, err := r.process.Wait()
-	unwatch()
+	exit, limit, err := r.enforce(ctx)
 	r.over.Store(true)
-	if errors.Is(err, nsexec.ErrClosed) {
-		// The kernel kills what is in a PID namespace when its first process dies.
-		exit.Status, err = syscall.WaitStatus(syscall.SIGKILL), nil
-	}
-	if err == nil {
-		r.result = r.session.plan.result(exit, time.Since(r.began))
+	result := r.session.plan.result(exit, limit, time.Since(r.began))
+	for _, finish := range r.readings {
+		finish(result)
 	}
 	r.err = errors.Join(err, r.release())
+	if r.streams.allowance.overdrawn() && limit == "" {
+		result.Limit = LimitMaxOutput
+	}
+	if err == nil {
+		r.result = result
+		r.session.plan.policy.reportLimit(result)
+	}
 }
 
 // release frees what the command held. The terminal comes back before the
@@ -122,9 +136,10 @@ func (r *run) signal(sig syscall.Signal) error {
 	return nil
 }
 
-func (pl *plan) result(exit nsexec.Exit, took time.Duration) *Result {
+func (pl *plan) result(exit nsexec.Exit, limit Limit, took time.Duration) *Result {
 	result := &Result{
 		Code:        exit.Status.ExitStatus(),
+		Limit:       limit,
 		WallTime:    took,
 		CPUTime:     exit.CPUTime,
 		PeakMemory:  exit.PeakMemory,
@@ -133,6 +148,9 @@ func (pl *plan) result(exit nsexec.Exit, took time.Duration) *Result {
 	}
 	if exit.Status.Signaled() {
 		result.Signal = exit.Status.Signal()
+	}
+	if limit == "" && exit.ScratchFull && result.Status() != 0 {
+		result.Limit = LimitScratchSize
 	}
 	return result
 }

@@ -20,7 +20,8 @@ type session struct {
 	// network is nil unless something may cross between the jail's and the host's.
 	network *network
 
-	ran atomic.Bool // a command has started
+	meters []meter
+	ran    atomic.Bool // a command has started
 
 	// undo holds what has to happen once every process is gone, last first.
 	undo    []func() error
@@ -34,7 +35,7 @@ func open(ctx context.Context, p Policy, l launch) (*session, error) {
 		return nil, &SetupError{What: "cannot open a jail", Err: context.Cause(ctx)}
 	}
 	s := new(session)
-	if err := s.setUp(p, l); err != nil {
+	if err := s.setUp(ctx, p, l); err != nil {
 		// Nothing has run, so there is nothing to say that err does not.
 		_ = s.close()
 		return nil, explain(p, err)
@@ -45,7 +46,11 @@ func open(ctx context.Context, p Policy, l launch) (*session, error) {
 	return s, nil
 }
 
-func (s *session) setUp(p Policy, l launch) error {
+func (s *session) setUp(ctx context.Context, p Policy, l launch) error {
+	// The wait can be long, and a plan is good only while it is fresh.
+	if err := s.takeSlot(ctx, p); err != nil {
+		return err
+	}
 	// A worktree has to exist before it can be planned for.
 	if err := s.claimWork(p); err != nil {
 		return err
@@ -101,6 +106,8 @@ func (p Policy) isolation() nsexec.Isolation {
 	}
 	return nsexec.Full
 }
+
+func (s *session) ended() <-chan struct{} { return s.jail.Ended() }
 
 // close ends every process, and only then looks at what they left.
 func (s *session) close() error {

@@ -5,6 +5,9 @@ import "strconv"
 // Set changes the policy as the command line's flag of that name does, so that
 // a host can offer the same options: Set("rw", dir) adds dir to ReadWrite.
 func (p *Policy) Set(name, value string) error {
+	if known, err := p.setLimit(name, value); known {
+		return err
+	}
 	switch name {
 	case "rw":
 		p.ReadWrite = append(p.ReadWrite, value)

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"reflect"
+	"slices"
 	"strconv"
 	"time"
 
@@ -23,8 +24,10 @@ type streams struct {
 	// numbers are held. childEnds are closed once the command has them.
 	given     []*os.File
 	childEnds []io.Closer
+	lateEnds  []io.Closer // closed once its output has been copied
 	feed      *copier
 	drains    []*copier
+	allowance *allowance // nil if output is not limited
 }
 
 // A copier moves data through the host's end of a pipe.
@@ -35,7 +38,11 @@ type copier struct {
 }
 
 func newStreams(c *Cmd, direct bool) (*streams, error) {
-	s := &streams{direct: direct}
+	s := &streams{direct: direct, allowance: newAllowance(c.policy.MaxOutput)}
+	// The ends of the Cmd's own pipes go to the command, unless output is counted into them.
+	if s.childEnds = slices.Clone(c.childEnds); s.allowance != nil {
+		s.childEnds, s.lateEnds = nil, c.childEnds
+	}
 	if err := s.addAll(c); err != nil {
 		s.handedOver()
 		_ = s.finish() // nothing was copied
@@ -52,7 +59,7 @@ func (s *streams) addAll(c *Cmd) error {
 		return err
 	}
 	// One writer gets one pipe, which keeps the order and spares it a race.
-	if v := reflect.ValueOf(c.Stderr); v.IsValid() && v.Comparable() && c.Stderr == c.Stdout {
+	if len(s.drains) > 0 && sameWriter(c.Stdout, c.Stderr) {
 		s.files = append(s.files, s.files[1])
 	} else if err := s.addOutput(c.Stderr); err != nil {
 		return err
@@ -63,6 +70,17 @@ func (s *streams) addAll(c *Cmd) error {
 		}
 	}
 	return nil
+}
+
+func sameWriter(a, b io.Writer) bool {
+	fileA, okA := a.(*os.File)
+	fileB, okB := b.(*os.File)
+	if !okA || !okB {
+		return b != nil && reflect.ValueOf(b).Comparable() && a == b
+	}
+	infoA, errA := fileA.Stat()
+	infoB, errB := fileB.Stat()
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
 // addFile gives the command a file as it is, if that is safe.
@@ -100,6 +118,9 @@ func (s *streams) addInput(from io.Reader) error {
 }
 
 func (s *streams) addOutput(to io.Writer) error {
+	if to != nil && s.allowance != nil {
+		to = allowedWriter{to, s.allowance}
+	}
 	if f, ok := to.(*os.File); (ok || to == nil) && s.addFile(f) {
 		return nil
 	}
@@ -169,6 +190,7 @@ func discard(pipe *os.File) error {
 
 // finish waits for the output of a command that has ended.
 func (s *streams) finish() error {
+	defer closeAll(s.lateEnds)
 	var errs []error
 	if c := s.feed; c != nil {
 		select {

@@ -34,7 +34,7 @@ func runTrials(ctx context.Context, p Policy) (findings map[Guarantee]finding, e
 		return nil, err
 	}
 	// A probe asks nobody, and leaves nothing behind.
-	p.Notify, p.Approve, p.Worktree, p.Draft = nil, nil, "", ""
+	p.Notify, p.Approve, p.Worktree, p.Draft, p.MaxParallel = nil, nil, "", "", 0
 	if _, err := os.Stat(pl.keptHome); err != nil {
 		p.Home = ""
 	}

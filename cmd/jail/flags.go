@@ -20,6 +20,7 @@ const (
 	groupFiles       group = "Files"
 	groupEnvironment group = "Environment"
 	groupNetwork     group = "Network"
+	groupLimits      group = "Limits"
 	groupReview      group = "Review"
 	groupPolicy      group = "Policy"
 	groupOutput      group = "Output"
@@ -43,6 +44,15 @@ var policyFlags = [...]flag{
 	{"publish", "[HOSTPORT:]PORT", groupNetwork, "make a server inside reachable on the host's loopback", nil},
 	{"host-port", "PORT", groupNetwork, "let it reach a server on the host's loopback", nil},
 	{"secret", "NAME@HOST", groupNetwork, "use a variable in requests to HOST, without showing it inside", nil},
+
+	{"timeout", "DURATION", groupLimits, "end the command after this long, with status 124", nil},
+	{"memory", "SIZE", groupLimits, "bound the jail's memory", nil},
+	{"cpus", "N", groupLimits, "bound it to N processors' worth of time", nil},
+	{"pids", "N", groupLimits, "bound its processes and threads", nil},
+	{"scratch-size", "SIZE", groupLimits, "bound /tmp and the scratch home", nil},
+	{"max-output", "SIZE", groupLimits, "kill a command that prints more", nil},
+	{"max-parallel", "N", groupLimits, "wait for one of your N slots", nil},
+	{"max-tokens", "N", groupLimits, "bound the model tokens used at the hosts of --secret", nil},
 
 	{"worktree", "NAME", groupReview, "work in a git worktree on the branch jail/NAME", nil},
 	{"draft", "NAME", groupReview, "keep the changes to the first --rw folder apart, for review", nil},

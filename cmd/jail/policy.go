@@ -3,7 +3,9 @@ package main
 import (
 	"context"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -36,6 +38,9 @@ func runPolicy(_ context.Context, in *invocation) (int, error) {
 	b.WriteString(field("Network", []string{string(resolved.Network)}))
 	for _, c := range resolved.Crossings {
 		b.WriteString(field("  "+string(c.Kind), []string{c.Target, "(" + c.Reason + ")"}))
+	}
+	for _, name := range slices.Sorted(maps.Keys(resolved.Limits)) {
+		b.WriteString(field("Limit", []string{"--" + name, resolved.Limits[name]}))
 	}
 	b.WriteString(field("Layers", resolved.Layers))
 	b.WriteString(field("Variables passed", resolved.EnvPassed))

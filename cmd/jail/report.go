@@ -22,6 +22,8 @@ type record struct {
 	// ExitCode or Signal says how the command ended.
 	ExitCode *int `json:"exit_code,omitempty"`
 	Signal   int  `json:"signal,omitempty"`
+	// Limit is the one that it ran into, if any.
+	Limit sandbox.Limit `json:"limit,omitempty"`
 
 	WallSeconds     float64 `json:"wall_seconds"`
 	CPUSeconds      float64 `json:"cpu_seconds"`
@@ -91,7 +93,7 @@ func (r *report) write(result *sandbox.Result, failure error) error {
 	record := &r.record
 	if result != nil {
 		record.Ran, record.Status, record.Signal = true, result.Status(), int(result.Signal)
-		if result.Signal == 0 {
+		if record.Limit = result.Limit; result.Signal == 0 {
 			record.ExitCode = &result.Code
 		}
 		record.WallSeconds, record.CPUSeconds = result.WallTime.Seconds(), result.CPUTime.Seconds()

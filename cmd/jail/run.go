@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/jail/jail/internal/printable"
@@ -29,7 +30,7 @@ func runCommand(ctx context.Context, in *invocation) (int, error) {
 	if err = errors.Join(err, report.write(cmd.Result, err)); err != nil {
 		return 0, err
 	}
-	if cmd.Result.Code > 0 && !in.quiet && isTerminal(os.Stderr) {
+	if cmd.Result.Code > 0 && cmd.Result.Limit == "" && !in.quiet && isTerminal(os.Stderr) {
 		say("", whatWasWithheld(in.policy))
 	}
 	passOnInterrupt(cmd.Result.Signal)
@@ -52,8 +53,8 @@ func withoutExit(err error) error {
 }
 
 func (in *invocation) printNotice(n sandbox.Notice) {
-	aboutSafety := n.Kind == sandbox.NoticeWeaker || n.Kind == sandbox.NoticeAppeared || n.Kind == sandbox.NoticeSetAside
-	if aboutSafety || !in.quiet {
+	vital := []sandbox.NoticeKind{sandbox.NoticeWeaker, sandbox.NoticeAppeared, sandbox.NoticeSetAside, sandbox.NoticeLimit}
+	if !in.quiet || slices.Contains(vital, n.Kind) {
 		say(n.Message, n.Hint)
 	}
 }

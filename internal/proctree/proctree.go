@@ -19,30 +19,24 @@ type Process struct {
 }
 
 // Beneath returns the descendants of root, and the members of the session that
-// it leads with theirs. It is nil when /proc does not show root.
+// it leads with theirs. It is nil when there is no /proc to look in.
 func Beneath(root int) []Process {
 	if self, _ := os.Readlink("/proc/self"); self != strconv.Itoa(os.Getpid()) {
 		return nil // its numbers are those of another PID namespace
 	}
 	entries, _ := os.ReadDir("/proc")
 	children := map[int][]Process{}
-	var found []Process
 	for _, entry := range entries {
 		p, ok := read(entry.Name())
 		switch {
-		case !ok:
-		case p.PID == root:
-			found = []Process{}
+		case !ok || p.PID == root:
 		case p.session == root:
 			children[root] = append(children[root], p)
 		default:
 			children[p.parent] = append(children[p.parent], p)
 		}
 	}
-	if found == nil {
-		return nil
-	}
-	found = append(found, children[root]...)
+	found := append([]Process{}, children[root]...)
 	for i := 0; i < len(found); i++ {
 		found = append(found, children[found[i].PID]...)
 	}

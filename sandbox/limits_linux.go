@@ -1,0 +1,147 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"io"
+	"strconv"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/jail/jail/internal/slots"
+	"github.com/jail/jail/internal/units"
+	"github.com/jail/jail/internal/userdirs"
+	"github.com/jail/jail/nsexec"
+)
+
+// timeoutGrace is how long a command has between SIGTERM and SIGKILL.
+const timeoutGrace = 2 * time.Second
+
+// A meter watches a resource of the whole jail. It is called as each command
+// starts, and its result once that has ended, to say what the command ran into.
+type meter func() (finish func(*Result))
+
+func (pl *plan) addLimits() error {
+	p := pl.policy
+	if p.ScratchSize > 0 && !p.uses(LayerNamespaces) {
+		return refuse("cannot enforce "+p.spell(LimitScratchSize), "without namespaces, scratch space is a folder of the host's", "leave out one of the two flags")
+	}
+	pl.ScratchSize = p.ScratchSize
+	return p.checkLimits()
+}
+
+// takeSlot waits until fewer than MaxParallel of the user's jails are running.
+func (s *session) takeSlot(ctx context.Context, p Policy) error {
+	if p.MaxParallel <= 0 {
+		return nil
+	}
+	n := strconv.Itoa(p.MaxParallel)
+	slot, err := slots.Take(ctx, userdirs.State(callerHome()), p.MaxParallel, func() {
+		p.notify(Notice{Kind: NoticeWaiting, Message: "waiting for a free slot (--max-parallel " + n + ")"})
+	})
+	if err != nil {
+		return &SetupError{What: "cannot take a slot for --max-parallel " + n, Err: err}
+	}
+	s.undo = append(s.undo, slot.Close)
+	return nil
+}
+
+// An allowance is what a command's output streams may still write between them.
+type allowance struct {
+	left  atomic.Int64
+	spent chan struct{} // receives once it has been overdrawn
+}
+
+// newAllowance returns nil for no limit.
+func newAllowance(bytes int64) *allowance {
+	if bytes <= 0 {
+		return nil
+	}
+	a := &allowance{spent: make(chan struct{}, 1)}
+	a.left.Store(bytes)
+	return a
+}
+
+func (a *allowance) overdrawn() bool { return a != nil && a.left.Load() < 0 }
+
+// An allowedWriter passes on what its allowance covers, and drops the rest.
+type allowedWriter struct {
+	to io.Writer
+	*allowance
+}
+
+func (w allowedWriter) Write(p []byte) (int, error) {
+	left := w.left.Add(-int64(len(p)))
+	if left >= 0 {
+		return w.to.Write(p)
+	}
+	select {
+	case w.spent <- struct{}{}:
+	default:
+	}
+	var err error
+	if covered := int64(len(p)) + left; covered > 0 {
+		_, err = w.to.Write(p[:covered])
+	}
+	return len(p), err
+}
+
+// enforce ends the command when its context is done or it passes a limit, and
+// returns once it has ended by whatever means.
+func (r *run) enforce(ctx context.Context) (exit nsexec.Exit, limit Limit, err error) {
+	var timeout, grace <-chan time.Time
+	var spent <-chan struct{}
+	if d := r.session.plan.policy.Timeout; d > 0 {
+		timeout = time.After(d)
+	}
+	if a := r.streams.allowance; a != nil {
+		spent = a.spent
+	}
+	// A signal cannot be sent only when the jail has ended, and the command with it.
+	for cancelled := ctx.Done(); ; {
+		select {
+		case <-timeout:
+			limit, grace = LimitTimeout, time.After(timeoutGrace)
+			_ = r.process.Signal(syscall.SIGTERM, nsexec.Tree)
+			_ = r.process.Signal(syscall.SIGCONT, nsexec.Tree)
+		case <-grace:
+			r.kill()
+		case <-spent:
+			r.kill()
+		case <-cancelled:
+			cancelled = nil
+			r.kill()
+		case <-r.process.Done():
+			if limit != "" && !r.oneShot {
+				r.kill() // what ignored SIGTERM
+			}
+			exit, err = r.process.Wait()
+			if errors.Is(err, nsexec.ErrClosed) {
+				// The kernel kills what is in a PID namespace when its first process dies.
+				exit.Status, err = syscall.WaitStatus(syscall.SIGKILL), nil
+			}
+			return exit, limit, err
+		}
+	}
+}
+
+func (r *run) kill() {
+	if r.oneShot {
+		_, _ = r.session.jail.Close() // the session reports the error
+	} else {
+		_ = r.process.Signal(syscall.SIGKILL, nsexec.Tree)
+	}
+}
+
+// reportLimit names the limit that a command ran into.
+func (p Policy) reportLimit(result *Result) {
+	if result.Limit == "" {
+		return
+	}
+	p.notify(Notice{
+		Kind: NoticeLimit, Subject: string(result.Limit),
+		Message: "the command reached " + p.spell(result.Limit) + " (wall time " + units.FormatDuration(result.WallTime) +
+			", CPU time " + units.FormatDuration(result.CPUTime) + ", peak memory " + units.FormatSize(result.PeakMemory) + ")",
+	})
+}
