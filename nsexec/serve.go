@@ -25,6 +25,9 @@ func (s *stage) serve() {
 			return
 		case m.op == opSetUp && unready == nil:
 			err := s.setUp(m.plan, m.files)
+			if err != nil {
+				s.plan.Survey = "" // that path may still lead to the host's folder
+			}
 			ready, unready = err == nil, errors.New("the jail was set up before")
 			s.reply(m, &message{}, err)
 		case m.op == opSetUp:

@@ -21,10 +21,17 @@ func (s *stage) spawn(request *message) {
 	// The lock keeps news of the command's end behind the reply.
 	s.children.starting.Lock()
 	defer s.children.starting.Unlock()
+<<<<<<< ours
 	answer, err := &message{}, ErrClosed
 	if !s.children.closing.Load() {
 		err = launch(&request.command, files, answer)
+=======
+	if s.children.closing.Load() {
+		closeFiles(spent)
+		return // the host takes the hang-up that follows as its answer
+>>>>>>> theirs
 	}
+	pid, err := forkExec(&request.command, files)
 	// The other end of a pipe must see the command close it.
 	closeFiles(spent)
 	if err == nil {

@@ -44,8 +44,8 @@ type stage struct {
 
 	plan      Plan
 	adopted   []adoptedFile
-	handedOut bool   // a command has been given the adopted files
-	temporary string // the plan's folder, once the stage has made it
+	handedOut bool     // a command has been given the adopted files
+	temporary *os.Root // holds the plan's Temporary folder, once the stage has made that
 }
 
 // prepare does what needs no plan, while the host is still making one.
@@ -89,13 +89,13 @@ func (s *stage) setUp(plan Plan, files []int) (err error) {
 	if s.adopted, err = adopt(files, s.isolation != None); err != nil {
 		return err
 	}
+	if err := s.makeTemporary(); err != nil {
+		return err
+	}
 	if s.isolation != None {
 		if err := buildRoot(plan.Mounts, plan.ScratchSize); err != nil {
 			return err
 		}
-	}
-	if err := s.makeTemporary(); err != nil {
-		return err
 	}
 	// The rules name paths inside the jail, so they follow the root.
 	rules, err := newRuleset(plan, s.adopted)

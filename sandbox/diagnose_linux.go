@@ -6,7 +6,6 @@ import (
 
 	"github.com/jail/jail/internal/printable"
 	"github.com/jail/jail/internal/probe"
-	"github.com/jail/jail/internal/view"
 	"github.com/jail/jail/nsexec"
 )
 
@@ -89,10 +88,10 @@ func (s *session) checkHost() error {
 	if errno, ok := errors.AsType[syscall.Errno](pl.landlockErr); ok {
 		return &nsexec.Error{Step: nsexec.StepLandlock, Errno: errno}
 	}
+	if pl.policy.uses(LayerNamespaces) {
+		return nil // a grant's mount keeps its inode alive, and so its rule
+	}
 	for _, grant := range pl.grants {
-		if grant.access != view.Writable {
-			continue
-		}
 		if d, bad := probe.CheckGrant(grant.Path); bad {
 			return unsupported(d)
 		}

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"math/rand/v2"
 	"os"
 	"path"
 	"slices"
@@ -91,7 +90,7 @@ func (pl *plan) placeTemporary() {
 	if base.Err != nil || unix.Access(base.Path, unix.W_OK) != nil {
 		base = pl.view.Resolve("/tmp")
 	}
-	pl.Temporary = view.Join(base.Path, "jail-"+strconv.FormatUint(rand.Uint64(), 36))
+	pl.Temporary = temporaryIn(base.Path)
 	pl.home, pl.generated = pl.Temporary+"/home", pl.Temporary+"/etc"
 	pl.Folders, pl.Survey = []string{pl.home, pl.Temporary + "/tmp"}, pl.home
 	pl.view.Put(view.Rule{Path: pl.Temporary, Access: view.Scratch, Reason: "the scratch home and temporary files"})

@@ -100,6 +100,7 @@ func (pl *plan) settle() error {
 	pl.view.Fence(pl.open)
 	pl.rules = pl.view.Rules()
 	pl.Mounts = pl.view.Mounts(pl.rules)
+	pl.placeCacheLayers()
 	if home := pl.view.Lookup(pl.view.Resolve(pl.home).Path); home.Access == view.Scratch && home.Path != "/tmp" {
 		pl.Survey = home.Path
 	}

@@ -6,16 +6,10 @@ import (
 	"slices"
 
 	"github.com/jail/jail/landlock"
-	"golang.org/x/sys/unix"
 )
 
 func probeHost(ctx context.Context, p Policy) (*Report, error) {
-	report := &Report{Version: formatVersion}
-	var name unix.Utsname
-	if err := unix.Uname(&name); err != nil {
-		return nil, err
-	}
-	report.Kernel = unix.ByteSliceToString(name.Release[:])
+	report := &Report{Version: formatVersion, Kernel: kernelRelease()}
 	report.LandlockABI, _ = landlock.ABI() // the set-up reports the error, if it matters
 
 	findings, err := runTrials(ctx, p)

@@ -98,7 +98,7 @@ func (pl *plan) finishEnvironment() error {
 	pl.env.set("HOME", pl.home)
 	pl.env.set("PWD", pl.dir)
 	pl.env.set("JAIL", "1")
-	if pl.Temporary != "" {
+	if !pl.policy.uses(LayerNamespaces) {
 		pl.env.set("TMPDIR", pl.Temporary+"/tmp")
 	}
 	if pl.host.Root {

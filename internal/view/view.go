@@ -29,6 +29,8 @@ func (v *View) Put(r Rule) {
 	if old := v.rules[r.Path]; old == nil || r.beats(old) {
 		r.coversGrant = old != nil && (old.coversGrant || old.Rank > Default && old.Shows())
 		v.rules[r.Path] = &r
+	} else if r.Rank > Default && r.Shows() {
+		old.coversGrant = true
 	}
 }
 
