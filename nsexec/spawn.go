@@ -21,17 +21,12 @@ func (s *stage) spawn(request *message) {
 	// The lock keeps news of the command's end behind the reply.
 	s.children.starting.Lock()
 	defer s.children.starting.Unlock()
-<<<<<<< ours
-	answer, err := &message{}, ErrClosed
-	if !s.children.closing.Load() {
-		err = launch(&request.command, files, answer)
-=======
 	if s.children.closing.Load() {
 		closeFiles(spent)
-		return // the host takes the hang-up that follows as its answer
->>>>>>> theirs
+		return // the hang-up that follows is the answer
 	}
-	pid, err := forkExec(&request.command, files)
+	answer := new(message)
+	err := launch(&request.command, files, answer)
 	// The other end of a pipe must see the command close it.
 	closeFiles(spent)
 	if err == nil {
