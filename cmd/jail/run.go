@@ -33,7 +33,7 @@ func runCommand(ctx context.Context, in *invocation) (int, error) {
 	if cmd.Result.Code > 0 && cmd.Result.Limit == "" && !in.quiet && isTerminal(os.Stderr) {
 		say("", whatWasWithheld(in.policy))
 	}
-	passOnInterrupt(cmd.Result.Signal)
+	mimicSignal(cmd.Result.Signal)
 	return cmd.Result.Status(), nil
 }
 

@@ -52,10 +52,10 @@ func leadsForeground() bool {
 	return err == nil && group == os.Getpid()
 }
 
-// passOnInterrupt makes up for a shell's seeing an exit status where the command
+// mimicSignal makes up for a shell's seeing an exit status where the command
 // was killed. Only after a death by a signal does a shell reset the terminal,
 // and only after one by SIGINT does it abandon its loop or script.
-func passOnInterrupt(sig syscall.Signal) {
+func mimicSignal(sig syscall.Signal) {
 	if sig != 0 && initialModes != nil && leadsForeground() {
 		_ = unix.IoctlSetTermios(unix.Stdin, unix.TCSETS, initialModes) // it may have hung up
 	}

@@ -9,4 +9,4 @@ import (
 
 func substitutedPipes([]string) []*os.File { return nil }
 
-func passOnInterrupt(syscall.Signal) {}
+func mimicSignal(syscall.Signal) {}
