@@ -150,16 +150,7 @@ func (c *checker) vetTodo(it item) {
 		c.setAside(it.path, nil, "it is not a list of rebase steps that can be vetted")
 		return
 	}
-	known := map[string]bool{}
-	for line := range strings.Lines(c.guard.texts[it.path]) {
-		known[line] = true
-	}
-	var kept []byte
-	for line := range strings.Lines(string(text)) {
-		if step := strings.TrimLeft(line, " \t\r"); known[line] || !strings.HasPrefix(step, "x") && !strings.HasPrefix(step, "exec") {
-			kept = append(kept, line...)
-		}
-	}
+	kept := WithoutNewSteps(text, []byte(c.guard.texts[it.path]), "x", "exec")
 	if len(kept) != len(text) {
 		c.setAside(it.path, append(kept, '\n'), "new exec steps would run when the rebase continues")
 	}
@@ -168,14 +159,11 @@ func (c *checker) vetTodo(it item) {
 // vetStrategy allows git's own merge strategies. Any other names a program.
 func (c *checker) vetStrategy(it item) {
 	text, err := readFile(it.path, maxText)
-	strategy := strings.TrimSuffix(string(text), "\n")
-	if err == nil && it.role == roleOptions {
-		var options config
-		options, err = parseConfig(string(text))
-		strategy = options.get("options.strategy")
+	builtIn := IsBuiltInStrategy
+	if it.role == roleOptions {
+		builtIn = HasBuiltInStrategy
 	}
-	builtIn := []string{"", "ort", "recursive", "resolve", "octopus", "ours", "subtree"}
-	if err != nil || !slices.Contains(builtIn, strategy) && string(text) != c.guard.texts[it.path] {
+	if err != nil || !builtIn(text) && string(text) != c.guard.texts[it.path] {
 		c.setAside(it.path, nil, "it names a merge program that is not git's own")
 	}
 }

@@ -42,6 +42,7 @@ func (f objectFormat) hash() (hash.Hash, error) {
 type entry struct {
 	name, object []byte
 	mode         uint32
+	flags        uint32 // the merge stage, skip-worktree and their like
 }
 
 func (e entry) isFile() bool    { return e.mode&unix.S_IFMT == unix.S_IFREG }
@@ -166,7 +167,9 @@ func parseEntries(data []byte, hashSize int, blocks []byte, visit func(entry)) (
 			return nil, errDamaged
 		}
 		flags := binary.BigEndian.Uint16(rest[at-2:])
+		marks := uint32(flags &^ (extended | lengthMask))
 		if flags&extended != 0 {
+			marks |= uint32(binary.BigEndian.Uint16(rest[at:])) << 16
 			at += 2
 		}
 		kept := 0
@@ -198,7 +201,7 @@ func parseEntries(data []byte, hashSize int, blocks []byte, visit func(entry)) (
 		if end > len(rest) {
 			return nil, errDamaged
 		}
-		visit(entry{name, rest[objectAt : objectAt+hashSize], binary.BigEndian.Uint32(rest[modeAt:])})
+		visit(entry{name, rest[objectAt : objectAt+hashSize], binary.BigEndian.Uint32(rest[modeAt:]), marks})
 		rest = rest[end:]
 	}
 	if blocks != nil && (inBlock != 0 || len(blocks) > 0) {

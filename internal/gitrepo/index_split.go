@@ -14,7 +14,9 @@ func parseShared(data []byte, hashSize int, bitmaps []byte, replacements []entry
 	_, err := parseIndex(data, hashSize, func(e entry) {
 		if replaced.next() {
 			if missing = len(replacements) == 0; !missing {
-				e.object, e.mode, replacements = replacements[0].object, replacements[0].mode, replacements[1:]
+				name := e.name
+				e, replacements = replacements[0], replacements[1:]
+				e.name = name
 			}
 		}
 		if !deleted.next() {

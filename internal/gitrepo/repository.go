@@ -139,15 +139,7 @@ func (r *Repository) pointsBack() bool {
 		dir, ok := strings.CutSuffix(back, "/.git")
 		return err == nil && ok && leadsHere(dir) && isWorktreeOf(r.GitDir, r.CommonDir)
 	}
-	// A sparse checkout moves core.worktree to config.worktree.
-	for _, name := range []string{"/config.worktree", "/config"} {
-		if c, err := readConfig(r.GitDir + name); err == nil {
-			if dir := c.get("core.worktree"); dir != "" {
-				return leadsHere(join(r.GitDir, dir))
-			}
-		}
-	}
-	return false
+	return leadsHere(statedWorktree(r.GitDir))
 }
 
 // readPointer returns the path that a one-line file holds after prefix.

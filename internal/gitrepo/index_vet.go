@@ -1,0 +1,99 @@
+//go:build linux
+
+package gitrepo
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/hex"
+	"fmt"
+	"strings"
+)
+
+// An Index is an index file that has been vetted.
+type Index struct {
+	Entries map[IndexEntry]bool
+	// Data is the file without its caches. Git believes those without looking, so
+	// a forged one could make a commit differ from what was shown as staged.
+	Data []byte
+	// Shared is the other half of a split index. Its Path is a bare name.
+	Shared File
+}
+
+// An IndexEntry is one path in an index.
+type IndexEntry struct {
+	Name, Object string
+	Mode, Flags  uint32
+}
+
+// IsGitlink reports whether e names a commit of another repository.
+func (e IndexEntry) IsGitlink() bool { return entry{mode: e.Mode}.isGitlink() }
+
+// VetIndex parses an index, and refuses what git would not have written. If the
+// index is split, it calls read for the file of that name beside it.
+func (s Storage) VetIndex(data []byte, read func(name string) ([]byte, error)) (*Index, error) {
+	index := &Index{Entries: map[IndexEntry]bool{}}
+	add := func(e entry) {
+		index.Entries[IndexEntry{string(e.name), hex.EncodeToString(e.object), e.mode, e.flags}] = true
+	}
+	size := s.NewHash().Size()
+	var replacements []entry
+	link, err := parseIndex(data, size, func(e entry) {
+		if len(e.name) == 0 {
+			replacements = append(replacements, e)
+		} else {
+			add(e)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	if len(link) >= size && len(bytes.Trim(link[:size], "\x00")) > 0 {
+		name := "sharedindex." + hex.EncodeToString(link[:size])
+		shared, err := read(name)
+		if err != nil {
+			return nil, err
+		}
+		if err := parseShared(shared, size, link[size:], replacements, add); err != nil {
+			return nil, err
+		}
+		if !bytes.HasSuffix(shared, link[:size]) || !bytes.Equal(s.sum(shared[:len(shared)-size]), link[:size]) {
+			return nil, errDamaged
+		}
+		index.Shared = File{name, shared}
+	} else if replacements != nil {
+		return nil, errDamaged
+	}
+	for e := range index.Entries {
+		for part := range strings.SplitSeq(strings.TrimSuffix(e.Name, "/"), "/") {
+			if part == "" || part == "." || part == ".." || strings.EqualFold(part, ".git") {
+				return nil, indexError(fmt.Sprintf("git index with the forbidden path %.80q", e.Name))
+			}
+		}
+	}
+	index.Data, err = s.withoutCaches(data, size)
+	return index, err
+}
+
+// withoutCaches takes an index whose extensions are known to be well formed.
+func (s Storage) withoutCaches(data []byte, hashSize int) ([]byte, error) {
+	rest, err := parseEntries(data, hashSize, nil, func(entry) {})
+	if err != nil {
+		return nil, err
+	}
+	kept := bytes.Clone(data[:len(data)-hashSize-len(rest)])
+	for len(rest) > 0 {
+		end := 8 + int(binary.BigEndian.Uint32(rest[4:]))
+		if name := string(rest[:4]); name == "link" || name == "sdir" {
+			kept = append(kept, rest[:end]...)
+		}
+		rest = rest[end:]
+	}
+	return append(kept, s.sum(kept)...), nil
+}
+
+func (s Storage) sum(data []byte) []byte {
+	h := s.NewHash()
+	h.Write(data)
+	return h.Sum(nil)
+}
