@@ -1,0 +1,152 @@
+//go:build linux
+
+package gitshare
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// maxFile bounds what is read into memory.
+const maxFile = 1 << 30
+
+// absent reports whether err means that there is no file at a path.
+func absent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.EISDIR)
+}
+
+// readAll returns the content of a regular file, which is never nil.
+func readAll(f *os.File) ([]byte, error) {
+	info, err := f.Stat()
+	switch {
+	case err != nil:
+		return nil, err
+	case info.IsDir():
+		return nil, &fs.PathError{Op: "read", Path: f.Name(), Err: unix.EISDIR}
+	case !info.Mode().IsRegular() || info.Size() > maxFile:
+		return nil, fmt.Errorf("%s is not a regular file of a usable size", f.Name())
+	}
+	data := make([]byte, info.Size())
+	_, err = io.ReadFull(io.NewSectionReader(f, 0, info.Size()), data)
+	return data, err
+}
+
+// openHost opens a file of the host's, and leaves the poller unstarted.
+func openHost(path string) (*os.File, error) {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
+	}
+	if err := unix.SetNonblock(fd, false); err != nil {
+		_ = unix.Close(fd)
+		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
+	}
+	return os.NewFile(uintptr(fd), path), nil
+}
+
+// readHost returns the content of a file of the host's, or nil if there is none.
+func readHost(path string) (data []byte, err error) {
+	f, err := openHost(path)
+	if err == nil {
+		defer f.Close()
+		data, err = readAll(f)
+	}
+	if absent(err) {
+		return nil, nil
+	}
+	return data, err
+}
+
+// readValue is readHost for a file of one line.
+func readValue(path string) (string, error) {
+	data, err := readHost(path)
+	return valueOf(data), err
+}
+
+func valueOf(data []byte) string { return strings.TrimRight(string(data), " \t\r\n") }
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// stampOf tells one state of a file from another. It is "" for an error.
+func stampOf(info fs.FileInfo, err error) string {
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprintf("%d-%d", info.Size(), info.ModTime().UnixNano())
+}
+
+// beneath returns path relative to dir, with a slash at the end unless it is "".
+func beneath(dir, path string) string { return strings.TrimPrefix(path+"/", dir+"/") }
+
+// removeTree removes a tree even if folders in it are locked, as overlay's own
+// are. It follows no link.
+func removeTree(dir int, name string) error {
+	err := unix.Unlinkat(dir, name, unix.AT_REMOVEDIR)
+	switch {
+	case err == nil || errors.Is(err, unix.ENOENT):
+		return nil
+	case errors.Is(err, unix.ENOTDIR):
+		return unix.Unlinkat(dir, name, 0)
+	case !errors.Is(err, unix.ENOTEMPTY) && !errors.Is(err, unix.EEXIST):
+		return err
+	}
+	folder, err := openFolder(dir, name)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	names, err := folder.Readdirnames(-1)
+	if err != nil {
+		return err
+	}
+	for _, child := range names {
+		if err := removeTree(int(folder.Fd()), child); err != nil {
+			return err
+		}
+	}
+	return unix.Unlinkat(dir, name, unix.AT_REMOVEDIR)
+}
+
+// openFolder opens a folder of a layer, whatever mode the command gave it.
+func openFolder(dir int, name string) (*os.File, error) {
+	place, err := unix.Openat(dir, name, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: name, Err: err}
+	}
+	defer unix.Close(place)
+	return reopen(place, name, unix.S_IFDIR)
+}
+
+// reopen turns an O_PATH descriptor for a file of the given type into one that
+// can be read, and gives the owner access if the command took that away.
+func reopen(place int, name string, kind uint32) (*os.File, error) {
+	needed := uint32(0o400)
+	if kind == unix.S_IFDIR {
+		needed = 0o700
+	}
+	self, fd := fmt.Sprintf("/proc/self/fd/%d", place), -1
+	var st unix.Stat_t
+	err := unix.Fstat(place, &st)
+	if err == nil && st.Mode&unix.S_IFMT != kind {
+		err = unix.EINVAL
+	}
+	if err == nil && st.Mode&needed != needed {
+		err = unix.Chmod(self, st.Mode&0o777|needed)
+	}
+	if err == nil {
+		fd, err = unix.Open(self, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	}
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: name, Err: err}
+	}
+	return os.NewFile(uintptr(fd), name), nil
+}

@@ -1,0 +1,202 @@
+//go:build linux
+
+package gitshare
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+
+	"github.com/jail/jail/internal/gitrepo"
+	"github.com/jail/jail/internal/mount"
+	"golang.org/x/sys/unix"
+)
+
+const (
+	layersName = "git"    // the folder of layers, in jail's state folder
+	recordName = "record" // a layer without one holds nothing of value
+	keptSuffix = ".kept"  // marks a layer that is left for the user to look at
+)
+
+// A Layer takes one run's changes to one shared folder.
+type Layer struct {
+	// Dir holds the overlay's folders once [Layer.Create] has returned.
+	Dir string
+
+	record
+	// lock holds an flock on Dir, which is how a live layer is told from a dead one.
+	lock *os.File
+	// indexes are the checkouts' indexes as they were, by git folder. Git replaces
+	// an index by renaming, so an open file keeps its content at no cost.
+	indexes map[string]*os.File
+}
+
+// An Outcome says what became of a layer's changes.
+type Outcome struct {
+	// Worktree is the first of the checkouts that the layer served.
+	Worktree string
+	// Branches are the full names of those that were made or moved.
+	Branches []string
+	// Staged says that an index has new entries, which may be nested repositories.
+	Staged bool
+	// Omissions are the changes that were not carried over.
+	Omissions []Omission
+	// SetAside is what [Recover] found in such nested repositories.
+	SetAside []gitrepo.Finding
+}
+
+// An Omission is a change that was not carried over. Its fields may hold names
+// that the command chose.
+type Omission struct{ Subject, Message, Hint string }
+
+// NewLayer chooses a place for a layer over folder. It changes nothing. The
+// program git has to be one that no command can write.
+func NewLayer(stateDir, folder, git string) *Layer {
+	id := fmt.Sprintf("%012x", rand.Uint64()>>16)
+	return &Layer{Dir: filepath.Join(stateDir, layersName, id), record: record{folder: folder, git: git}}
+}
+
+// Create makes the layer, for a command that may commit in the given checkouts.
+// Their git data has to lie in the layer's folder.
+func (l *Layer) Create(repos []*gitrepo.Repository) (err error) {
+	defer func() {
+		if err != nil && l.lock != nil {
+			err = errors.Join(err, l.remove())
+		}
+		if err != nil {
+			l.release()
+		}
+	}()
+	l.indexes = map[string]*os.File{}
+	for _, repo := range repos {
+		if err := l.add(repo); err != nil {
+			return err
+		}
+	}
+	folder, err := os.Stat(l.folder)
+	if err != nil {
+		return err
+	}
+	if err := l.claim(); err != nil {
+		return err
+	}
+	// The record comes first, so a layer with an upper folder has a whole one.
+	if err := os.WriteFile(l.Dir+"/"+recordName, l.text(), 0o600); err != nil {
+		return err
+	}
+	return errors.Join(os.Mkdir(l.Dir+"/"+mount.Work, 0o700), os.Mkdir(l.Dir+"/"+mount.Upper, folder.Mode().Perm()|0o700))
+}
+
+func (l *Layer) add(repo *gitrepo.Repository) error {
+	c, err := observe(repo)
+	if err != nil {
+		return err
+	}
+	if index, err := openHost(c.GitDir + "/index"); err == nil {
+		l.indexes[c.GitDir], c.index = index, stampOf(index.Stat())
+	} else if !absent(err) {
+		return err
+	}
+	l.checkouts = append(l.checkouts, c)
+	return nil
+}
+
+// claim makes the layer's folder and locks it. Until it is locked, another run
+// may clear it away, and the folder of layers with it.
+func (l *Layer) claim() (err error) {
+	for range 100 {
+		if err = os.MkdirAll(l.Dir, 0o700); err == nil {
+			err = l.acquire(unix.LOCK_EX)
+		}
+		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrExist) {
+			break
+		}
+	}
+	return err
+}
+
+func (l *Layer) acquire(how int) error {
+	dir, err := openHost(l.Dir)
+	if err != nil {
+		return err
+	}
+	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
+		err = unix.Flock(int(dir.Fd()), how)
+	}
+	if err == nil {
+		// The last holder may have removed it.
+		held, statErr := dir.Stat()
+		if now, nowErr := os.Lstat(l.Dir); statErr != nil || nowErr != nil || !os.SameFile(held, now) {
+			err = unix.ENOENT
+		}
+	}
+	if err != nil {
+		dir.Close()
+		return &fs.PathError{Op: "lock", Path: l.Dir, Err: err}
+	}
+	l.lock = dir
+	return nil
+}
+
+func (l *Layer) release() {
+	for _, index := range l.indexes {
+		index.Close()
+	}
+	if l.lock != nil {
+		l.lock.Close()
+	}
+}
+
+// Finish brings over what is permitted, and removes the layer. It must be called
+// once every process of the run is dead. After an error the layer stays, for
+// [Recover].
+func (l *Layer) Finish() (Outcome, error) {
+	defer l.release()
+	return l.finish()
+}
+
+func (l *Layer) finish() (Outcome, error) {
+	out := Outcome{Worktree: l.checkouts[0].Worktree}
+	if l.untouched() {
+		return out, l.remove()
+	}
+	keep, err := l.bringOver(&out)
+	if err != nil {
+		return out, fmt.Errorf("cannot bring over git's changes in %s: %w (they are safe in %s)", out.Worktree, err, l.Dir)
+	}
+	if !keep {
+		return out, l.remove()
+	}
+	kept := l.Dir + keptSuffix
+	out.Omissions = append(out.Omissions, Omission{
+		Subject: kept,
+		Message: "what could not be brought over is in " + kept + "/" + mount.Upper,
+		Hint:    "the command wrote it, so run git on it only in a jail; remove " + kept + " when you are done",
+	})
+	return out, os.Rename(l.Dir, kept)
+}
+
+// untouched reports whether the command changed nothing, and then has removed
+// the upper folder.
+func (l *Layer) untouched() bool {
+	err := unix.Unlinkat(int(l.lock.Fd()), mount.Upper, unix.AT_REMOVEDIR)
+	return err == nil || errors.Is(err, unix.ENOENT)
+}
+
+func (l *Layer) remove() error {
+	// Half a layer must not be taken for the command's changes.
+	err := removeTree(int(l.lock.Fd()), recordName)
+	if err == nil {
+		err = removeTree(unix.AT_FDCWD, l.Dir)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot remove %s: %w", l.Dir, err)
+	}
+	_ = unix.Rmdir(filepath.Dir(l.Dir)) // fails while it holds other layers
+	return nil
+}
+
+func (l *Layer) id() string { return filepath.Base(l.Dir) }
