@@ -37,26 +37,30 @@ var (
 	treePaths   = slices.Concat(treeFolders, treeFiles)
 )
 
-// A model holds the prevailing rule of each path that has one, and predicts
-// what the kernel answers.
-type model map[string]right
+// A model holds the rules of each path that has any, and predicts what the
+// kernel answers.
+type model map[string][]right
 
 // at applies the most specific rule.
 func (m model) at(name string) right {
-	for m[name] == absent && name != "." {
+	for len(m[name]) == 0 {
+		if name == "." {
+			return absent
+		}
 		name = path.Dir(name)
 	}
-	return m[name]
+	return slices.Max(m[name])
 }
 
 // exists reports whether a name is there in the jail: it is visible, its folder
-// is, or it is on the way to something visible.
+// is, or it is a granted path or on the way to one. A grant that is also hidden
+// is there, empty.
 func (m model) exists(name string) bool {
 	if m.at(name).visible() || name != "." && m.at(path.Dir(name)).visible() {
 		return true
 	}
 	return slices.ContainsFunc(treePaths, func(other string) bool {
-		return m[other].visible() && (name == "." || strings.HasPrefix(other, name+"/"))
+		return slices.ContainsFunc(m[other], right.visible) && (name == "." || strings.HasPrefix(other+"/", name+"/"))
 	})
 }
 
@@ -106,7 +110,7 @@ func drawRules(t *rapid.T, tree, alias string) ([]string, model) {
 			root = alias
 		}
 		flags = append(flags, options[r], path.Join(root, name))
-		m[name] = max(m[name], r)
+		m[name] = append(m[name], r)
 	}
 	return flags, m
 }
@@ -171,7 +175,7 @@ func TestRandomRulesMatchTheKernel(t *testing.T) {
 		alias := w.Symlink(tree, w.Root+"/alias")
 
 		plantTree(t, w, tree)
-		jailtest.Must(t, model{".": writable}.judge(w, tree, w.Try(survey(tree)...)))
+		jailtest.Must(t, model{".": {writable}}.judge(w, tree, w.Try(survey(tree)...)))
 
 		rapid.Check(t, func(rt *rapid.T) {
 			flags, m := drawRules(rt, tree, alias)
