@@ -44,7 +44,7 @@ func (pl *plan) resolved() *Resolved {
 }
 
 func publicRule(r *view.Rule) Rule {
-	rule := Rule{Path: r.Path, Access: Access(r.Access), Source: r.Source, Explicit: r.Rank > view.Default && !(r.Rank == view.Fixed && r.Masks()), Reason: r.Reason}
+	rule := Rule{Path: r.Path, Access: Access(r.Access), Source: r.Source, Explicit: r.Rank == view.Explicit || r.Rank == view.Fixed && !r.Masks(), Reason: r.Reason}
 	switch r.Access {
 	case view.Protected:
 		rule.Access = AccessReadOnly

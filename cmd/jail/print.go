@@ -25,7 +25,7 @@ func say(message, hint string) {
 }
 
 func printError(err error) {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // each part gets a line
+	if joined, ok := err.(interface{ Unwrap() []error }); ok { // each part gets a line
 		for _, part := range joined.Unwrap() {
 			printError(part)
 		}

@@ -39,7 +39,7 @@ func runCommand(ctx context.Context, in *invocation) (int, error) {
 
 // withoutExit leaves the errors that are jail's own, and not the command's.
 func withoutExit(err error) error {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // to take it apart
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		var rest []error
 		for _, part := range joined.Unwrap() {
 			rest = append(rest, withoutExit(part))

@@ -1,0 +1,3 @@
+package main
+
+func warmVerbs() []verb { return nil }
