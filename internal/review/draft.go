@@ -1,0 +1,171 @@
+//go:build linux
+
+package review
+
+import (
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/jail/jail/internal/gitrepo"
+	"github.com/jail/jail/internal/mount"
+	"github.com/jail/jail/internal/review/tree"
+	"golang.org/x/sys/unix"
+)
+
+// digestBudget bounds what the end of a run reads of the user's files. Beyond
+// it, a file that was merely touched since counts as changed.
+const digestBudget = 64 << 20
+
+// Layer returns the folder that takes a draft's changes, as [mount.Entry] has it.
+func (w *Work) Layer() string { return w.dir }
+
+// Tree returns a worktree's folder.
+func (w *Work) Tree() string { return w.dir + "/" + treeFolder }
+
+func (w *Work) files() string {
+	if w.Kind == Draft {
+		return w.dir + "/" + mount.Upper
+	}
+	return w.Tree()
+}
+
+// checkIntact keeps a lost folder from passing for the deletion of every file.
+func (w *Work) checkIntact() error {
+	_, err := os.Stat(w.files())
+	if errors.Is(err, os.ErrNotExist) {
+		return refuse("its folder "+w.files()+" is gone", "jail discard "+w.Name+" removes the rest")
+	}
+	return err
+}
+
+// beginDraft looks at nothing in the folder. The time of the start is enough to
+// tell, when the run is over, which files the user changed during it.
+func (run *Run) beginDraft(folder string) error {
+	w := run.work
+	if run.fresh {
+		var st unix.Stat_t
+		if err := unix.Stat(folder, &st); err != nil {
+			return err
+		}
+		upper := w.dir + "/" + mount.Upper
+		// The merged folder takes its mode from the upper one.
+		if err := errors.Join(os.Mkdir(upper, 0o700), os.Mkdir(w.dir+"/"+mount.Work, 0o700)); err != nil {
+			return err
+		}
+		if err := unix.Chmod(upper, st.Mode&0o7777); err != nil {
+			return err
+		}
+		w.Record = Record{Version: formatVersion, Kind: Draft, Created: time.Now(), Target: Path(folder)}
+	}
+	if !w.Since.IsZero() {
+		return nil
+	}
+	w.Since = time.Now()
+	if t, err := tree.Open(folder, tree.Watch); err == nil { // without the index, a change to it conflicts
+		content, _ := t.Content(gitIndex)
+		run.index, _ = content.(*os.File)
+		_ = t.Close() // it has lent nothing
+	}
+	return w.save()
+}
+
+// settle stores the baseline of what the runs since w.Since have touched.
+func (w *Work) settle(ctx context.Context, indexAtStart *os.File) error {
+	if w.Since.IsZero() {
+		return nil
+	}
+	return w.survey(ctx, func(c *comparison) error {
+		if was := c.baseline[gitIndex]; was.Unknown && was.Changed > w.Since.UnixNano() && indexAtStart != nil {
+			// An editor's `git status` rewrites the index all the time.
+			if data, err := io.ReadAll(io.LimitReader(indexAtStart, maxIndex)); err == nil {
+				c.baseline[gitIndex] = origin{Node: tree.Node{Mode: was.Mode}, Digest: gitrepo.IndexDigest(data)}
+			}
+		}
+		if err := w.saveBaseline(c.baseline); err != nil {
+			return err
+		}
+		w.Since = time.Time{}
+		return w.save()
+	})
+}
+
+func (c *comparison) scanDraft(ctx context.Context) error {
+	covered := map[string]bool{}
+	if err := c.scanLayer(ctx, ".", covered); err != nil || c.Since.IsZero() {
+		return err
+	}
+	return c.extendBaseline(covered)
+}
+
+// scanLayer reads an upper layer as the kernel does. A whiteout, a file and an
+// opaque folder each cover all that the user has beneath that name.
+func (c *comparison) scanLayer(ctx context.Context, name string, covered map[string]bool) error {
+	node, err := c.source.Stat(name)
+	if err = errors.Join(err, context.Cause(ctx)); err != nil {
+		return err
+	}
+	covers := !c.want(name, node).IsFolder()
+	if !covers {
+		opaque, err := c.source.Attribute(name, "user.overlay.opaque")
+		if err != nil {
+			return err
+		}
+		covers = opaque == "y"
+	}
+	if covered[name] = covers || covered[path.Dir(name)]; covers && !covered[path.Dir(name)] {
+		// What the layer has there is filled in below.
+		if err := beneath(c.target, name, func(gone string) { c.wanted[gone], covered[gone] = tree.Node{}, true }); err != nil {
+			return err
+		}
+	}
+	if !node.IsFolder() {
+		return nil
+	}
+	children, err := c.source.List(name)
+	if err != nil {
+		return err
+	}
+	for _, child := range children {
+		if err := c.scanLayer(ctx, path.Join(name, child), covered); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// extendBaseline adds the paths that were first touched after c.Since. What the
+// user has there now is what the command saw, unless it changed after that time.
+func (c *comparison) extendBaseline(covered map[string]bool) error {
+	earlier, since, budget := c.baseline, c.Since.UnixNano(), int64(digestBudget)
+	c.baseline = make(baseline, len(c.wanted))
+	moved, unseen := map[string]bool{}, map[string]bool{}
+	for _, name := range slices.Sorted(maps.Keys(c.wanted)) {
+		dir := path.Dir(name)
+		o, known := earlier[name]
+		unseen[name] = o.Covered || unseen[dir]
+		node, err := c.target.Stat(name)
+		if err != nil {
+			return err
+		}
+		// A new entry sets both of a folder's times. Moving the folder here sets
+		// one, and leaves those of the files in it as they were.
+		recent := node.Changed > since
+		moved[name] = moved[dir] || recent && node.IsFolder() && node.Changed != node.Written && name != "."
+		if !known && !unseen[dir] && node.Exists() {
+			o = origin{Node: node, Unknown: moved[name] || recent && !node.IsFolder()}
+			if node.HasContent() && !o.Unknown && (node.Size <= budget || c.isIndex(name)) {
+				budget -= node.Size
+				o.Digest, _ = c.digest(c.target, name) // the times serve for a file that cannot be read
+			}
+		}
+		o.Covered = covered[name]
+		c.baseline[name] = o
+	}
+	return nil
+}

@@ -1,0 +1,117 @@
+//go:build linux
+
+package tree
+
+import (
+	"errors"
+	"os"
+	"path"
+
+	"golang.org/x/sys/unix"
+)
+
+// Mkdir makes a folder that only its owner can enter.
+func (t *Tree) Mkdir(name string) error {
+	return t.at("mkdir", name, func(dir int, base string) error { return unix.Mkdirat(dir, base, 0o700) })
+}
+
+// Chmod sets the permissions of anything but a link.
+func (t *Tree) Chmod(name string, permissions uint32) error {
+	return t.at("chmod", name, func(dir int, base string) error {
+		if top := &t.open[0]; base == "." {
+			top.mode, top.lent = permissions, true // at Close, as it may lock the tree
+			return nil
+		}
+		fd, _, err := locate(dir, base, 0)
+		if err != nil {
+			return err
+		}
+		defer unix.Close(fd)
+		return unix.Chmod(byDescriptor(fd), permissions)
+	})
+}
+
+// Copy makes name a new file, link or FIFO, with the given node's mode and the
+// content of source in another tree.
+func (t *Tree) Copy(name string, node Node, from *Tree, source string) error {
+	if node.Type() == unix.S_IFLNK {
+		text, err := from.Head(source, unix.PathMax)
+		if err != nil {
+			return err
+		}
+		return t.at("link", name, func(dir int, base string) error { return unix.Symlinkat(text, dir, base) })
+	}
+	var fd int
+	err := t.at("create", name, func(dir int, base string) (err error) {
+		if node.Type() == unix.S_IFIFO {
+			return unix.Mkfifoat(dir, base, 0o600)
+		}
+		fd, err = unix.Openat(dir, base, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o600)
+		return err
+	})
+	if err == nil && node.HasContent() {
+		f := os.NewFile(uintptr(fd), path.Join(t.top, name))
+		err = errors.Join(from.CopyTo(f, source), f.Close())
+	}
+	if err != nil {
+		return err
+	}
+	return t.Chmod(name, node.Permissions())
+}
+
+// Link gives a file a second name in the same folder.
+func (t *Tree) Link(name, second string) error {
+	return t.at("link", second, func(dir int, base string) error { return unix.Linkat(dir, path.Base(name), dir, base, 0) })
+}
+
+// Move renames source, in another tree, to name.
+func (t *Tree) Move(name string, from *Tree, source string) error {
+	old, err := from.enter(path.Dir(source))
+	if err != nil {
+		return from.fail("rename", source, err)
+	}
+	return t.at("replace", name, func(dir int, base string) error { return unix.Renameat(old, path.Base(source), dir, base) })
+}
+
+// Remove removes a file or an empty folder, if it is there.
+func (t *Tree) Remove(name string) error {
+	err := t.at("remove", name, func(dir int, base string) error {
+		if err := unix.Unlinkat(dir, base, 0); !errors.Is(err, unix.EISDIR) {
+			return err
+		}
+		return unix.Unlinkat(dir, base, unix.AT_REMOVEDIR)
+	})
+	if absent(err) {
+		return nil
+	}
+	return err
+}
+
+// RemoveAll removes name and all beneath it.
+func (t *Tree) RemoveAll(name string) error {
+	if err := t.Remove(name); !errors.Is(err, unix.ENOTEMPTY) {
+		return err
+	}
+	names, err := t.List(name)
+	if err != nil {
+		return err
+	}
+	for _, child := range names {
+		if err := t.RemoveAll(path.Join(name, child)); err != nil {
+			return err
+		}
+	}
+	return t.Remove(name)
+}
+
+// Sync waits until the tree's file system has written everything to its disk.
+func (t *Tree) Sync() error {
+	return t.at("sync", ".", func(dir int, _ string) error {
+		fd, err := unix.Openat(dir, ".", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+		if err != nil {
+			return err
+		}
+		defer unix.Close(fd)
+		return unix.Syncfs(fd)
+	})
+}

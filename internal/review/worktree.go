@@ -1,0 +1,216 @@
+//go:build linux
+
+package review
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/jail/jail/internal/gitrepo"
+	"github.com/jail/jail/internal/review/ignore"
+	"github.com/jail/jail/internal/review/tree"
+)
+
+// Branch returns the name of a worktree's branch.
+func (w *Work) Branch() string { return "jail/" + w.Name }
+
+func findCheckout(folder string) (*gitrepo.Repository, error) {
+	repo, err := gitrepo.Find(folder)
+	switch {
+	case err != nil:
+		return nil, err
+	case repo == nil:
+		return nil, refuse(folder+" is not in a git repository", "start jail in a checkout, or use --rw DIR --draft NAME, which needs no git")
+	case repo.Worktree == "":
+		return nil, refuse(folder+" is in git's own data, with no checkout to apply changes to", "start jail in a checkout")
+	}
+	return repo, nil
+}
+
+func (w *Work) makeWorktree(ctx context.Context, folder string) error {
+	repo, err := findCheckout(folder)
+	if err != nil {
+		return err
+	}
+	base, ok, err := ask(output(w.gitCommand(ctx, Path(repo.Worktree), "rev-parse", "--verify", "--quiet", "HEAD^{commit}")))
+	if !ok {
+		return cmp.Or(err, refuse("the repository has no commits yet", "make a first commit, or use --rw DIR --draft NAME"))
+	}
+	_, taken, err := ask(output(w.gitCommand(ctx, Path(repo.Worktree), "rev-parse", "--verify", "--quiet", "refs/heads/"+w.Branch())))
+	if taken || err != nil {
+		return cmp.Or(err, refuse("the name is in use: there is a branch "+w.Branch(), "choose another name, or rename or delete that branch"))
+	}
+	// From here on, whoever finds the record can undo what was done.
+	w.Record = Record{
+		Version: formatVersion, Kind: Worktree, Created: time.Now(), Making: true,
+		Target: Path(repo.Worktree), Repository: Path(repo.CommonDir), Base: base,
+	}
+	if err := w.save(); err != nil {
+		return err
+	}
+	if err := w.register(ctx); err != nil {
+		return err
+	}
+	if _, err := output(w.gitCommand(ctx, Path(w.Tree()), "read-tree", "-u", "--reset", "HEAD")); err != nil {
+		return err
+	}
+	if err := w.snapshot(); err != nil {
+		return err
+	}
+	w.Making = false
+	return w.save()
+}
+
+// register takes turns, because git trips over another's half-made worktree.
+func (w *Work) register(ctx context.Context) error {
+	done, err := takeTurn(ctx, string(w.Repository))
+	if err != nil {
+		return err
+	}
+	defer done()
+	_, err = w.git(ctx, "worktree", "add", "--quiet", "--no-checkout", "-b", w.Branch(), w.Tree(), w.Base)
+	return err
+}
+
+// snapshot takes the baseline from the files and not from the commit, so that
+// no filter or change of line ends has to be undone to compare with it.
+func (w *Work) snapshot() (err error) {
+	t, err := tree.Open(w.Tree(), tree.Read)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, t.Close()) }()
+	b := baseline{}
+	if err := beneath(t, ".", func(name string) { b[name] = origin{} }); err != nil {
+		return err
+	}
+	delete(b, ".git")
+	for name, o := range b {
+		if o.Node, err = t.Stat(name); err == nil && o.HasContent() {
+			o.Digest, err = t.Digest(name)
+		}
+		if b[name] = o; err != nil {
+			return err
+		}
+	}
+	// A write within the same tick of the kernel's clock would change no time.
+	time.Sleep(10 * time.Millisecond)
+	return w.saveBaseline(b)
+}
+
+// unregister does what `git worktree remove` would, which runs git in the worktree.
+func (w *Work) unregister(ctx context.Context) error {
+	done, err := takeTurn(ctx, string(w.Repository))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer done()
+	dir := string(w.Repository) + "/worktrees"
+	if err := forgetWorktree(dir, w.Tree()); err != nil {
+		return err
+	}
+	git := func(args ...string) (string, error) {
+		return output(w.gitCommand(ctx, w.Repository, append([]string{"--git-dir=."}, args...)...))
+	}
+	tip, ok, err := ask(git("rev-parse", "--verify", "--quiet", "refs/heads/"+w.Branch()))
+	if !ok || w.Applying != nil && w.Applying.KeepsBranch || w.Making && tip != w.Base {
+		return err
+	}
+	_, err = git("branch", "--quiet", "-D", w.Branch())
+	return err
+}
+
+// forgetWorktree removes the folders in dir that point back to the worktree.
+func forgetWorktree(dir, worktree string) (err error) {
+	t, err := tree.Open(dir, tree.Write)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, t.Close()) }()
+	ids, err := t.List(".")
+	if err != nil {
+		return err
+	}
+	for _, id := range ids {
+		back, _ := t.Head(id+"/gitdir", 1<<16) // without one, it is git's to prune
+		if back = strings.TrimSuffix(back, "\n"); back == worktree+"/.git" || path.Join(dir, id, back) == worktree+"/.git" {
+			if err := t.RemoveAll(id); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (c *comparison) scanWorktree(ctx context.Context) error {
+	if err := c.readHistory(ctx); err != nil {
+		return err
+	}
+	rules, err := c.userIgnores(ctx)
+	if err != nil {
+		return err
+	}
+	// Git does not ignore what it tracks, so neither these nor their folders are.
+	for name := range c.baseline {
+		c.wanted[name] = tree.Node{}
+	}
+	for name := range c.history.blobs {
+		for ; name != "."; name = path.Dir(name) {
+			c.wanted[name] = tree.Node{}
+		}
+	}
+	return c.scanFolder(ctx, ".", rules, false)
+}
+
+func (c *comparison) userIgnores(ctx context.Context) (rules ignore.Rules, err error) {
+	own, ok, err := ask(c.git(ctx, "config", "--path", "core.excludesFile"))
+	if !ok {
+		own = cmp.Or(os.Getenv("XDG_CONFIG_HOME"), c.store.Git.Home+"/.config") + "/git/ignore"
+	} else if !path.IsAbs(own) {
+		own = path.Join(string(c.Target), own)
+	}
+	for _, file := range [...]string{own, string(c.Repository) + "/info/exclude"} {
+		if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() {
+			text, _ := os.ReadFile(file) // git too goes on without it
+			rules = rules.With(".", string(text))
+		}
+	}
+	return rules, err
+}
+
+func (c *comparison) scanFolder(ctx context.Context, dir string, rules ignore.Rules, ignored bool) error {
+	if text, err := c.source.Head(path.Join(dir, ".gitignore"), 1<<20); err == nil { // as above
+		rules = rules.With(dir, text)
+	}
+	children, err := c.source.List(dir)
+	if err = errors.Join(err, context.Cause(ctx)); err != nil {
+		return err
+	}
+	for _, child := range children {
+		name := path.Join(dir, child)
+		node, err := c.source.Stat(name)
+		if err != nil {
+			return err
+		}
+		_, tracked := c.wanted[name]
+		ignored := ignored || rules.Match(name, node.IsFolder())
+		switch {
+		case name == ".git" || ignored && !tracked:
+		case strings.EqualFold(child, ".git"):
+			c.leftOut = append(c.leftOut, name)
+		case c.want(name, node).IsFolder():
+			if err := c.scanFolder(ctx, name, rules, ignored); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
