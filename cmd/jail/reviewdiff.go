@@ -1,0 +1,163 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/jail/jail/internal/printable"
+	"github.com/jail/jail/sandbox"
+)
+
+// The colours that only a diff has.
+const (
+	diffHeader colour = "1"
+	diffRange  colour = "36"
+)
+
+// A diffWriter prints lines that a command chose.
+type diffWriter struct {
+	*bufio.Writer
+	coloured bool
+}
+
+func runDiff(ctx context.Context, name string, stat bool) error {
+	work := sandbox.Work{Name: name}
+	changes, err := work.Diff(ctx)
+	if err != nil {
+		return err
+	}
+	w := diffWriter{bufio.NewWriter(os.Stdout), red.paint("") != ""}
+	if stat {
+		w.stat(changes)
+	} else {
+		for _, c := range changes {
+			w.change(c)
+		}
+	}
+	// These come last, where the end of a long diff leaves the reader.
+	for _, c := range changes {
+		if c.HostRun != "" {
+			w.line(yellow, "! the host may run "+quotePath(c.Path)+" by itself ("+c.HostRun+")")
+		}
+		if c.Conflict {
+			w.line(yellow, "! conflict: you have changed "+quotePath(c.Path)+" too")
+		}
+	}
+	return w.Flush()
+}
+
+// line escapes all but tabs.
+func (w diffWriter) line(c colour, text string) {
+	cells := strings.Split(text, "\t")
+	for i, cell := range cells {
+		cells[i] = printable.Line(cell)
+	}
+	if text = strings.Join(cells, "\t"); w.coloured && c != "" {
+		text = "\x1b[" + string(c) + "m" + text + "\x1b[0m"
+	}
+	fmt.Fprintln(w, text)
+}
+
+// fileType is S_IFMT.
+const fileType = 0o170000
+
+func (w diffWriter) change(c sandbox.Change) {
+	if c.Note != "" {
+		w.line(yellow, "# "+quotePath(c.Path)+": "+c.Note)
+	}
+	if c.OldMode == c.NewMode && c.Hunks == "" {
+		return
+	}
+	old, now := quotePath("a/"+c.Path), quotePath("b/"+c.Path)
+	w.line(diffHeader, "diff --git "+old+" "+now)
+	switch {
+	case c.OldMode == 0:
+		old = "/dev/null"
+		w.line(diffHeader, fmt.Sprintf("new file mode %06o", c.NewMode))
+	case c.NewMode == 0:
+		now = "/dev/null"
+		w.line(diffHeader, fmt.Sprintf("deleted file mode %06o", c.OldMode))
+	case c.OldMode != c.NewMode:
+		w.line(diffHeader, fmt.Sprintf("old mode %06o", c.OldMode))
+		w.line(diffHeader, fmt.Sprintf("new mode %06o", c.NewMode))
+	}
+	if c.Hunks == "" {
+		return
+	}
+	w.line(diffHeader, "--- "+old)
+	w.line(diffHeader, "+++ "+now)
+	colours := map[byte]colour{'@': diffRange, '+': green, '-': red}
+	for line := range strings.Lines(c.Hunks) {
+		w.line(colours[line[0]], strings.TrimSuffix(line, "\n"))
+	}
+}
+
+func (w diffWriter) stat(changes []sandbox.Change) {
+	width, added, removed, paths := 0, 0, 0, map[string]bool{}
+	for _, c := range changes {
+		width = max(width, min(len(quotePath(c.Path)), 60))
+	}
+	for _, c := range changes {
+		var facts []string
+		if c.Added+c.Removed > 0 {
+			facts = append(facts, fmt.Sprintf("+%d -%d", c.Added, c.Removed))
+		}
+		switch {
+		case c.OldMode == c.NewMode:
+		case c.OldMode == 0:
+			facts = append(facts, "new "+typeName(c.NewMode))
+		case c.NewMode == 0:
+			facts = append(facts, "deleted "+typeName(c.OldMode))
+		case c.OldMode&fileType != c.NewMode&fileType:
+			facts = append(facts, typeName(c.OldMode)+" becomes "+typeName(c.NewMode))
+		default:
+			facts = append(facts, fmt.Sprintf("mode %o to %o", c.OldMode&^fileType, c.NewMode&^fileType))
+		}
+		if c.Note != "" {
+			facts = append(facts, c.Note)
+		}
+		w.line("", fmt.Sprintf(" %-*s | %s", width, quotePath(c.Path), strings.Join(facts, ", ")))
+		if !paths[c.Path] { // a second change to a path is its committed version
+			added, removed, paths[c.Path] = added+c.Added, removed+c.Removed, true
+		}
+	}
+	if len(changes) > 0 {
+		w.line("", fmt.Sprintf(" %s changed, +%d -%d", counted(len(paths), "file"), added, removed))
+	}
+}
+
+func typeName(mode uint32) string {
+	switch mode & fileType {
+	case 0o040000:
+		return "folder"
+	case 0o120000:
+		return "link"
+	case 0o010000:
+		return "FIFO"
+	case 0o160000:
+		return "submodule"
+	}
+	return "file"
+}
+
+// quotePath quotes an odd name as git does, so that patch(1) reads it back.
+func quotePath(name string) string {
+	if printable.Line(name) == name && !strings.ContainsAny(name, `"\ `) {
+		return name
+	}
+	var b strings.Builder
+	for _, c := range []byte(name) {
+		switch {
+		case c == '"' || c == '\\':
+			b.Write([]byte{'\\', c})
+		case c < ' ' || c > '~':
+			fmt.Fprintf(&b, `\%03o`, c)
+		default:
+			b.WriteByte(c)
+		}
+	}
+	return `"` + b.String() + `"`
+}

@@ -1,0 +1,133 @@
+package sandbox
+
+import (
+	"context"
+	"strconv"
+	"time"
+)
+
+// A Work is a set of changes that is kept apart for review: the result of runs
+// with [Policy.Worktree] or [Policy.Draft]. Its fields are as they were when it
+// was found. Its methods go by Name, and fail with a [*SetupError] unless they
+// say otherwise.
+type Work struct {
+	Name string   `json:"name"`
+	Kind WorkKind `json:"kind"`
+	// Target is the folder that the work applies to.
+	Target string `json:"target"`
+	// Dir is the folder of a worktree, and Branch its branch.
+	Dir     string    `json:"dir,omitempty"`
+	Branch  string    `json:"branch,omitempty"`
+	Created time.Time `json:"created,omitzero"`
+	State   WorkState `json:"state"`
+
+	// Files counts the paths that would change, and Bytes their new content.
+	Files int   `json:"files"`
+	Bytes int64 `json:"bytes"`
+	// Commits counts those on a worktree's branch that the target lacks.
+	Commits int `json:"commits"`
+	// Problem says why the work could not be read or measured, if so.
+	Problem string `json:"problem,omitempty"`
+}
+
+// WorkKind says how changes are kept apart.
+type WorkKind string
+
+// The kinds of work.
+const (
+	WorkDraft    WorkKind = "draft"
+	WorkWorktree WorkKind = "worktree"
+)
+
+// WorkState says what is happening to a work.
+type WorkState string
+
+// The states of a work.
+const (
+	WorkIdle    WorkState = "idle"
+	WorkRunning WorkState = "running"
+	// WorkInterrupted is partly applied. [Work.Apply] finishes the job.
+	WorkInterrupted WorkState = "interrupted"
+)
+
+// A Change is what applying a work would do to one path. Its text is the
+// command's choice: escape it for display.
+type Change struct {
+	// Path is relative to the work's target.
+	Path string
+	// OldMode and NewMode are as in stat(2) and git, such as 0o100644. One is 0
+	// if the path is new or deleted, and both are if there is only a Note.
+	OldMode, NewMode uint32
+	// Hunks is a unified diff without its header. A link's text is its target.
+	Hunks          string
+	Added, Removed int
+	// Note says what Hunks does not, as for a binary file or git's own records.
+	Note string
+	// HostRun says why the host may run the file by itself, if it may.
+	HostRun string
+	// Conflict says that the user has changed the path too.
+	Conflict bool
+}
+
+// A ConflictError says that the user has changed paths that the work changes
+// too. The apply stopped before it changed anything.
+type ConflictError struct {
+	Name string
+	// Paths are relative to the work's target.
+	Paths []string
+}
+
+func (e *ConflictError) Error() string {
+	what := "a path that it changes has"
+	if len(e.Paths) > 1 {
+		what = strconv.Itoa(len(e.Paths)) + " paths that it changes have"
+	}
+	return "cannot apply " + e.Name + ": " + what + " changed meanwhile"
+}
+
+// Notices of an apply.
+const (
+	// NoticeLeftOut is about something in a work that was not applied.
+	NoticeLeftOut NoticeKind = "left-out"
+)
+
+// ApplyOptions adjust [Work.Apply].
+type ApplyOptions struct {
+	// Force overwrites the user's changes where they conflict.
+	Force bool
+}
+
+// PruneOptions adjust [PruneWork].
+type PruneOptions struct {
+	// All removes work that has not been applied too.
+	All bool
+}
+
+// ListWork returns the caller's work, sorted by name.
+func ListWork(ctx context.Context) ([]*Work, error) { return listWork(ctx) }
+
+// FindWork returns the work of that name. If there is none, the error matches
+// [io/fs.ErrNotExist].
+func FindWork(ctx context.Context, name string) (*Work, error) { return findWork(ctx, name) }
+
+// PruneWork removes work that has nothing to apply, and whatever a killed jail
+// left half made. It spares running and interrupted work. It returns the names
+// of the work that it removed, even with an error.
+func PruneWork(ctx context.Context, options PruneOptions) ([]string, error) {
+	return pruneWork(ctx, options)
+}
+
+// Diff returns the work's changes, sorted by path. It can be used while the
+// work is running.
+func (w *Work) Diff(ctx context.Context) ([]Change, error) { return diffWork(ctx, w.Name) }
+
+// Apply makes the changes in the target, and removes the work. If it fails with
+// a [*ConflictError] or otherwise, or is killed, the work is kept and Apply can
+// be called again. It returns the notices even with an error.
+func (w *Work) Apply(ctx context.Context, options ApplyOptions) ([]Notice, error) {
+	return applyWork(ctx, w.Name, options)
+}
+
+// Discard removes the work, and a worktree's branch. There are notices only if
+// the work was interrupted.
+func (w *Work) Discard(ctx context.Context) ([]Notice, error) { return discardWork(ctx, w.Name) }
