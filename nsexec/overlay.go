@@ -20,11 +20,16 @@ func (r *root) overlay(m *mount.Entry) (int, error) {
 		return 0, err
 	}
 	defer release(layer)
-	return newFilesystem("overlay", unix.MOUNT_ATTR_NODEV,
-		option{"lowerdir", descriptorPath(lower)},
-		option{"upperdir", descriptorPath(layer) + "/" + mount.Upper},
-		option{"workdir", descriptorPath(layer) + "/" + mount.Work},
-		option{"userxattr", ""})
+	options := []option{
+		{"lowerdir", descriptorPath(lower)},
+		{"upperdir", descriptorPath(layer) + "/" + mount.Upper},
+		{"workdir", descriptorPath(layer) + "/" + mount.Work},
+		{"userxattr", ""},
+	}
+	if m.Volatile {
+		options = append(options, option{"volatile", ""})
+	}
+	return newFilesystem("overlay", unix.MOUNT_ATTR_NODEV, options...)
 }
 
 // openLayer returns the folder that takes an overlay's changes.
