@@ -6,6 +6,7 @@ import (
 
 	"github.com/jail/jail/internal/printable"
 	"github.com/jail/jail/internal/probe"
+	"github.com/jail/jail/internal/view"
 	"github.com/jail/jail/nsexec"
 )
 
@@ -30,6 +31,10 @@ func explain(p Policy, err error) error {
 	switch failure.Step {
 	case nsexec.StepOverlay:
 		setup.Hint = "--ro " + printable.Shell(failure.Path) + " shows it read-only instead, and --without overlay starts every cache empty"
+	case nsexec.StepMount:
+		if p.Home != "" && view.Within(failure.Path, callerHome()) {
+			setup.Hint = "something in the kept home " + p.Home + " is in the way of that path; remove it there"
+		}
 	case nsexec.StepDescriptor:
 		setup.Hint = "grant the path instead, or send its content through a pipe"
 	default:

@@ -42,21 +42,42 @@ func (pl *plan) addGrants() error {
 			pl.grant(g, view.Rule{Rank: view.Explicit, Reason: kind.flag + " " + name})
 		}
 	}
-	// Naming a store of credentials shows it, so a link that a command could
-	// have planted must not do the naming.
+	// In a writable grant, a command could swap a named path for a link, and so
+	// choose what the same flags grant next time.
 	for _, g := range pl.grants {
-		if !pl.throughWritableLink(g.Target) {
-			continue
-		}
-		if what, ok := defaults.IsCredential(pl.host, g.Path); ok || view.Within(pl.realHome, g.Path) {
-			if !ok {
-				what = "the home"
-			}
+		pl.view.Anchor(g.Target)
+		if what := pl.plantedWayTo(g.Target); what != "" {
 			return refuse("cannot grant "+g.spelled, "a link in a writable grant leads it to "+g.Path+" ("+what+")",
 				"if you mean that, name "+printable.Shell(g.Path)+" itself")
 		}
 	}
+	if pl.keptHome == "" {
+		return nil
+	}
+	home := pl.locate(pl.policy.Home)
+	if pl.view.Anchor(home); pl.throughWritableLink(home) && pl.writableTop(home.Path) == "" {
+		return refuse("cannot keep the home in "+pl.policy.Home, "a link in a writable grant leads it to "+home.Path,
+			"if you mean that, name "+printable.Shell(home.Path)+" itself")
+	}
 	return nil
+}
+
+// plantedWayTo says what is at stake, if a link that an earlier run could have
+// planted leads to something that nobody links into a project.
+func (pl *plan) plantedWayTo(t view.Target) string {
+	if !pl.throughWritableLink(t) {
+		return ""
+	}
+	what, isCredential := defaults.IsCredential(pl.host, t.Path)
+	switch {
+	case isCredential:
+		return what
+	case view.Within(pl.realHome, t.Path):
+		return "the home"
+	case strings.HasPrefix(t.Path, pl.realHome+"/.") && !pl.writable(t.Path):
+		return "your settings"
+	}
+	return ""
 }
 
 // grant adds a grant that has been checked, with the rule that shows it.
@@ -96,7 +117,7 @@ func (pl *plan) checkGrant(g *grant, flag string) (err error) {
 		}
 	}
 	if g.Mode.IsDir() && g.access != view.Device {
-		if g.names, err = listFolder(g.Path); err != nil {
+		if g.names, err = listFolder(g.Path + "/."); err != nil { // the dot asks that it can be searched too
 			return &SetupError{What: what, Err: errors.Unwrap(err), Hint: flag + " takes a folder that you can read"}
 		}
 	}

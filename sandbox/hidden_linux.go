@@ -15,9 +15,10 @@ import (
 func (pl *plan) addHidden() error {
 	for _, name := range pl.policy.Hidden {
 		targets := []view.Target{pl.locate(name)}
-		if targets[0].Missing() && strings.ContainsAny(name, `*?[{`) {
-			var err error
-			if targets, err = pl.glob(name); err != nil {
+		// A file of the very name does not stop it being a glob: a command could plant one.
+		if strings.ContainsAny(name, `*?[{`) && (targets[0].Missing() || doublestar.ValidatePattern(name)) {
+			matches, err := pl.glob(name)
+			if targets = append(targets, matches...); err != nil {
 				return &SetupError{What: "cannot hide " + name, Err: err, Hint: `a glob may use *, **, ?, [a-z] and {a,b}; put \ before one that is part of a name`}
 			}
 		}

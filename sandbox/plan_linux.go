@@ -155,8 +155,22 @@ func (pl *plan) expand(name string) string {
 // addDefaults adds a rule of the default policy for each entry.
 func (pl *plan) addDefaults(access view.Access, entries ...defaults.Entry) {
 	for _, e := range entries {
-		pl.view.Add(pl.view.Resolve(e.Path), view.Rule{Access: access, Reason: e.Reason})
+		t := pl.view.Resolve(e.Path)
+		if pl.throughWritableLink(t) && pl.view.Lookup(t.Path).Rank == view.Default {
+			pl.view.AnchorLinks(t) // a planted link must not aim a mask at the system
+			continue
+		}
+		pl.restrict(t, view.Rule{Access: access, Reason: e.Reason})
 	}
+}
+
+// restrict adds a rule that hides or protects. A folder on the way may have been
+// closed by an earlier run, for this one to open again, so that is hidden whole.
+func (pl *plan) restrict(t view.Target, r view.Rule) {
+	if folder, closed := t.Closed(); closed && pl.writable(folder.Path) {
+		t, r.Access, r.Reason = folder, view.Hidden, "cannot be searched, and may hold what has to be guarded"
+	}
+	pl.view.Add(t, r)
 }
 
 // generate adds a file of jail's making.

@@ -33,6 +33,13 @@ func (pl *plan) addSecrets() error {
 				}
 			case gitrepo.Untracked:
 			}
+			if t := pl.view.Resolve(e.Path); !view.Within(t.Path, g.Path) && pl.view.Lookup(t.Path).Rank == view.Explicit && pl.view.Lookup(t.Path).Path != t.Path {
+				pl.notices = append(pl.notices, Notice{
+					Kind: NoticeHidden, Subject: t.Path,
+					Message: t.Path + " is hidden, because " + e.Path + " is a link to it",
+					Hint:    "--ro " + printable.Shell(t.Path) + " shows it",
+				})
+			}
 			pl.addDefaults(view.Hidden, e)
 		}
 	}
@@ -88,13 +95,16 @@ func (pl *plan) addOwnFiles() error {
 			pl.folders = append(pl.folders, t.Path)
 			t.Err, t.Mode = nil, os.ModeDir
 		}
-		pl.view.Add(t, view.Rule{Access: view.Hidden, Rank: view.Fixed, Reason: "jail's own settings and kept work"})
+		pl.restrict(t, view.Rule{Access: view.Hidden, Rank: view.Fixed, Reason: "jail's own settings and kept work"})
 	}
 	return nil
 }
 
 // checkOutside refuses a grant in one of jail's own folders.
 func (pl *plan) checkOutside(dir string) error {
+	if pl.keptHome != "" && view.Within(pl.keptHome, dir) {
+		return refuse("cannot keep the home in "+pl.policy.Home, "it is in jail's own folder "+dir, "name a folder that lies elsewhere")
+	}
 	for _, g := range pl.grants {
 		if view.Within(g.Path, dir) && !g.kept && (pl.worktree == "" || !view.Within(g.Path, pl.worktree)) {
 			return refuse("cannot grant "+g.spelled, "it is in jail's own folder "+dir, "grant a copy that lies elsewhere")
@@ -108,7 +118,12 @@ func (pl *plan) checkAfterRun() error {
 	var now view.Resolver
 	seen := map[string]bool{}
 	for _, e := range pl.absent {
-		if t := now.Resolve(e.Path); (t.Err == nil || len(t.Links) > len(now.Resolve(path.Dir(e.Path)).Links)) && !seen[e.Path] {
+		t := now.Resolve(e.Path)
+		dangles := len(t.Links) > len(now.Resolve(path.Dir(e.Path)).Links)
+		if folder, closed := t.Closed(); closed {
+			e.Path, t.Err = folder.Path, nil // there is no telling what it holds
+		}
+		if (t.Err == nil || dangles) && !seen[e.Path] {
 			seen[e.Path] = true
 			pl.policy.notify(Notice{
 				Kind: NoticeAppeared, Subject: e.Path,

@@ -31,7 +31,7 @@ var weaknesses = [...]weakness{
 	{[]Layer{LayerNamespaces}, GuaranteeRepository, 0, "git's hooks and configuration in a grant are only checked after the run"},
 	{[]Layer{LayerNamespaces}, GuaranteeLifetime, 0, "processes outlive the jail if its first process is killed"},
 	{[]Layer{LayerProc}, GuaranteeProcesses, 0, "host processes and their arguments can be seen"},
-	{[]Layer{LayerLandlock}, GuaranteeWrites, 0, "only the mounts stop a write, and named pipes in read-only paths can be written"},
+	{[]Layer{LayerLandlock}, GuaranteeWrites, 0, "only the mounts stop a write, and any named pipe that can be seen can be written"},
 	{[]Layer{LayerLandlock}, GuaranteeNetwork, 0, "socket files in visible paths can be reached"},
 	{[]Layer{LayerSeccomp}, GuaranteeNetwork, 0, "vsock and other odd socket families can be used"},
 	{[]Layer{LayerSeccomp}, GuaranteeProcesses, 0, "the terminal can be typed into"},

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/jail/jail/internal/view"
 	"github.com/jail/jail/sandbox"
 )
 
@@ -50,9 +51,12 @@ type report struct {
 	record record
 }
 
-func newReport(name string) (*report, error) {
+func newReport(name string, writable []string) (*report, error) {
 	if name == "" {
 		return nil, nil
+	}
+	if link := view.LinkOutOf(writable, filepath.Dir(name)); link != "" {
+		return nil, &usageError{"cannot write the report " + name + ": the link " + link + " leads out of a writable grant", "if you mean that, name its target"}
 	}
 	r := &report{name: name, record: record{Version: 1, Layers: []sandbox.Layer{}, Notices: []sandbox.Notice{}}}
 	info, err := os.Lstat(name)

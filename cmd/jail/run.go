@@ -13,7 +13,7 @@ import (
 )
 
 func runCommand(ctx context.Context, in *invocation) (int, error) {
-	report, err := newReport(in.report)
+	report, err := newReport(in.report, in.policy.ReadWrite)
 	if err != nil {
 		return 0, err
 	}

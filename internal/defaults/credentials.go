@@ -64,6 +64,7 @@ var credentials = []group{
 func Credentials(h Host, within string) (found []Entry) {
 	within = filepath.Clean(within)
 	d := newDisk(h)
+	d.wary = true
 	for e := range h.stores(within) {
 		if beneath(e.Path, within) && d.exists(e.Path) {
 			found = add(found, e)
@@ -116,7 +117,7 @@ func DotEnvs(dir string, names []string) (found []Entry) {
 		}
 		// A folder of this name is a Python environment.
 		path := filepath.Join(dir, name)
-		if info, err := os.Stat(path); err == nil && !info.IsDir() {
+		if info, err := os.Stat(path); err == nil && !info.IsDir() || os.IsPermission(err) {
 			found = append(found, Entry{path, "the project's secrets"})
 		}
 	}

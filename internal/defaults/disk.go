@@ -18,9 +18,11 @@ const (
 )
 
 // A disk answers questions about the host's files, and asks the kernel each
-// only once. A file that cannot be reached counts as absent: the jail, which
-// has the caller's identity, could not reach it either.
+// only once.
 type disk struct {
+	// wary makes a file in a closed folder count as present, which suits what is
+	// to be guarded: a command that owns the folder could open it again.
+	wary     bool
 	home     string
 	listings map[string]listing
 	nodes    map[string]node
@@ -71,6 +73,8 @@ func (d *disk) node(path string) node {
 	var n node
 	if info, err := os.Lstat(path); err == nil {
 		n = node{exists: true, kind: info.Mode().Type()}
+	} else if d.wary && errors.Is(err, fs.ErrPermission) {
+		n = node{exists: true}
 	}
 	d.nodes[path] = n
 	return n

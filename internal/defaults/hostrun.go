@@ -59,6 +59,7 @@ var homeHostRun = []group{
 func HostRun(h Host, dir string, names []string) (present, absent []Entry) {
 	dir = filepath.Clean(dir)
 	d := newDisk(h)
+	d.wary = true
 	d.nodes[dir] = node{exists: true}
 	sort := func(e Entry) {
 		top, _, nested := strings.Cut(strings.TrimPrefix(e.Path[len(dir):], "/"), "/")

@@ -163,7 +163,9 @@ func (s *survey) toolchain(t toolchain) {
 	}
 	found := false
 	for name := range t.shown.all() {
-		found = s.show(Entry{join(root, name), "files of " + t.name}) || found
+		if !s.strays(root, join(root, name)) {
+			found = s.show(Entry{join(root, name), "files of " + t.name}) || found
+		}
 	}
 	for name := range t.settings.all() {
 		s.setting(Entry{join(root, name), "settings of " + t.name})
@@ -179,6 +181,17 @@ func (s *survey) toolchain(t toolchain) {
 	if place, _, _ := strings.Cut(string(t.root), " "); found && place[0] == '$' && !strings.Contains(place, "/") {
 		s.Locations = append(s.Locations, place[1:]+"="+root)
 	}
+}
+
+// strays reports whether a part of a toolchain that may lie in a project, as a
+// venv does, is a link out of it. An earlier run could have planted that.
+func (s *survey) strays(root, part string) bool {
+	if strings.HasPrefix(root, s.disk.home+"/.") {
+		return false
+	}
+	top, okTop := s.disk.follow(root, inKernelTree)
+	r, ok := s.disk.follow(part, inKernelTree)
+	return okTop && ok && !beneath(r.real, top.real)
 }
 
 func (s *survey) hideCredentials() {

@@ -34,6 +34,11 @@ func (t Target) Missing() bool {
 	return errors.Is(t.Err, fs.ErrNotExist) || errors.Is(t.Err, syscall.ENOTDIR)
 }
 
+// Closed returns the folder on the way that may not be searched, if there is one.
+func (t Target) Closed() (Target, bool) {
+	return Target{Path: t.reached, Mode: fs.ModeDir, Links: t.Links, reached: t.reached}, errors.Is(t.Err, fs.ErrPermission)
+}
+
 // A Resolver follows paths on the host, and looks at each name only once.
 type Resolver struct {
 	seen map[string]Target
@@ -100,6 +105,24 @@ func (r *Resolver) step(dir, part string, depth int) Target {
 	}
 	r.seen[name] = t
 	return t
+}
+
+// LinkOutOf returns a link by which a path leaves one of some folders, or "".
+// All of them may be relative to the current directory.
+func LinkOutOf(folders []string, name string) string {
+	var r Resolver
+	cwd, _ := os.Getwd() // without one, a relative path leads nowhere
+	from := r.Resolve(cwd).Path
+	t := r.walk(from, name, 0)
+	for _, folder := range folders {
+		top := r.walk(from, folder, 0).Path
+		for _, link := range t.Links {
+			if Within(link.Path, top) && !Within(t.Path, top) {
+				return link.Path
+			}
+		}
+	}
+	return ""
 }
 
 // Within reports whether name is dir or lies beneath it. Both must be clean.

@@ -60,6 +60,19 @@ func (v *View) Add(t Target, r Rule) {
 	v.Put(r)
 }
 
+// Anchor keeps a target, and the links that lead to it, from being replaced.
+func (v *View) Anchor(t Target) {
+	v.anchors = append(v.anchors, t.Path)
+	v.AnchorLinks(t)
+}
+
+// AnchorLinks is [View.Anchor] for the links alone.
+func (v *View) AnchorLinks(t Target) {
+	for _, link := range t.Links {
+		v.anchors = append(v.anchors, link.Path)
+	}
+}
+
 // Exclude keeps the defaults from showing anything beneath a folder.
 func (v *View) Exclude(dir string) { v.excluded = append(v.excluded, dir) }
 
