@@ -45,7 +45,7 @@ type Config struct {
 	Files map[string]string
 	// CPUs is 1 if zero.
 	CPUs int
-	// Disk puts /home on ext4. Everything else is on a tmpfs.
+	// Disk puts /home and /var/tmp on ext4. Everything else is on a tmpfs.
 	Disk bool
 	// StayOnInitramfs leaves out the switch to that tmpfs.
 	StayOnInitramfs bool
@@ -98,8 +98,9 @@ func command(t testing.TB, c Config) *exec.Cmd {
 		"-nodefaults", "-nic", "none", "-display", "none", "-no-reboot",
 		"-chardev", "stdio,id=console,signal=off", "-serial", "chardev:console",
 		"-kernel", image, "-initrd", "initramfs",
-		// The timer check fails at random when the emulator is kept waiting.
-		"-append", "console="+console+" loglevel=1 panic=-1 no_timer_check cryptomgr.notests "+c.BootArgs)
+		// The timer check fails at random when the emulator is kept waiting. The
+		// words after it spare the emulator work that no test can observe.
+		"-append", "console="+console+" loglevel=1 panic=-1 no_timer_check cryptomgr.notests mitigations=off init_on_alloc=0 "+c.BootArgs)
 	if c.Disk {
 		makeDisk(t, filepath.Join(dir, "disk"))
 		args = append(args, "-drive", "file=disk,format=raw,if=none,id=disk,cache=unsafe", "-device", "nvme,drive=disk,serial=1")

@@ -36,6 +36,8 @@ for module in /modules/*; do insmod "$module"; done
 if [ -e /has-disk ]; then
 	until [ -b /dev/nvme0n1 ]; do sleep 0.1; done
 	mount -t ext4 /dev/nvme0n1 /home
+	mkdir -m 1777 /home/.tmp
+	mount -o bind /home/.tmp /var/tmp
 fi
 mkdir /home/user
 chown user:user /home/user
