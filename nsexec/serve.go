@@ -30,7 +30,9 @@ func (s *stage) serve() {
 			}
 			ready, unready = err == nil, errors.New("the jail was set up before")
 			s.reply(m, &message{}, err)
-		case m.op == opSetUp:
+		case m.op == opSocket && unready == nil:
+			s.makeSocket(m)
+		case m.op == opSetUp, m.op == opSocket && !ready:
 			s.reply(m, &message{}, unready)
 		case !ready:
 			s.reply(m, &message{}, errors.New("the jail is not set up"))

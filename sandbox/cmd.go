@@ -37,6 +37,10 @@ type Cmd struct {
 	// process can do so at a time. If false, it has no controlling terminal.
 	Foreground bool
 
+	// Notify, if set, gets the notice of a limit that this command ran into, in
+	// place of Policy.Notify. It is called before [Cmd.Wait] returns.
+	Notify func(Notice)
+
 	// Result is set by [Cmd.Wait], once the command has ended.
 	Result *Result
 
@@ -100,7 +104,13 @@ func (c *Cmd) Wait() error {
 
 // Signal sends a signal to the command's first process. The error is
 // [os.ErrProcessDone] if that has ended.
-func (c *Cmd) Signal(sig os.Signal) error {
+func (c *Cmd) Signal(sig os.Signal) error { return c.signal(sig, false) }
+
+// SignalGroup is [Cmd.Signal] for the command's whole process group, which is
+// what a terminal does for Ctrl-C.
+func (c *Cmd) SignalGroup(sig os.Signal) error { return c.signal(sig, true) }
+
+func (c *Cmd) signal(sig os.Signal, group bool) error {
 	number, ok := sig.(syscall.Signal)
 	switch {
 	case c.run == nil:
@@ -108,7 +118,7 @@ func (c *Cmd) Signal(sig os.Signal) error {
 	case !ok:
 		return errors.New("sandbox: unsupported signal " + sig.String())
 	}
-	return c.run.signal(number)
+	return c.run.signal(number, group)
 }
 
 // Run starts the command and waits for it.

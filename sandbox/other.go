@@ -25,7 +25,7 @@ func start(*Cmd) (*run, error)                               { return nil, errNo
 func resolve(Policy) (*Resolved, error)                      { return nil, errNotLinux }
 func probeHost(context.Context, Policy) (*Report, error)     { return nil, errNotLinux }
 
-func (*session) ended() <-chan struct{}  { return nil }
-func (*session) close() error            { return errNotLinux }
-func (*run) wait() (*Result, error)      { return nil, errNotLinux }
-func (*run) signal(syscall.Signal) error { return errNotLinux }
+func (*session) ended() <-chan struct{}        { return nil }
+func (*session) close() error                  { return errNotLinux }
+func (*run) wait() (*Result, error)            { return nil, errNotLinux }
+func (*run) signal(syscall.Signal, bool) error { return errNotLinux }

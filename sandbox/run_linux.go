@@ -48,7 +48,7 @@ func start(c *Cmd) (*run, error) {
 	}
 	r.streams.begin()
 	r.job.follow(r.process)
-	go r.supervise(c.ctx)
+	go r.supervise(c.ctx, c.Notify)
 	return r, nil
 }
 
@@ -92,7 +92,7 @@ func (r *run) spawn(c *Cmd) (err error) {
 }
 
 // supervise sees the command out, whether or not anybody waits for it yet.
-func (r *run) supervise(ctx context.Context) {
+func (r *run) supervise(ctx context.Context, notify func(Notice)) {
 	defer close(r.done)
 	exit, limit, err := r.enforce(ctx)
 	r.over.Store(true)
@@ -106,7 +106,11 @@ func (r *run) supervise(ctx context.Context) {
 	}
 	if err == nil {
 		r.result = result
-		r.session.plan.policy.reportLimit(result)
+		policy := r.session.plan.policy
+		if notify != nil {
+			policy.Notify = notify
+		}
+		policy.reportLimit(result)
 	}
 }
 
@@ -129,8 +133,12 @@ func (r *run) wait() (*Result, error) {
 	return r.result, r.err
 }
 
-func (r *run) signal(sig syscall.Signal) error {
-	if r.over.Load() || r.process.Signal(sig, nsexec.Leader) != nil {
+func (r *run) signal(sig syscall.Signal, group bool) error {
+	target := nsexec.Leader
+	if group {
+		target = nsexec.Group
+	}
+	if r.over.Load() || r.process.Signal(sig, target) != nil {
 		return os.ErrProcessDone
 	}
 	return nil
