@@ -1,0 +1,109 @@
+package allowlist
+
+import (
+	"net/netip"
+	"slices"
+	"sync"
+)
+
+// A List holds the rules of one jail. The zero value allows nothing. It is safe
+// for concurrent use. Its hosts are names as [ParseName] returns them, or addresses.
+type List struct {
+	mu          sync.RWMutex
+	allow, deny []Rule
+}
+
+// A Verdict is a decision, and what made it.
+type Verdict struct {
+	Allowed bool
+	// Rule is the rule that allows or denies, or "" if none matches.
+	Rule string
+	// Why is the reason for a refusal.
+	Why string
+
+	wildcard bool
+}
+
+// Denied reports whether a rule forbids the host, so that none could allow it.
+func (v Verdict) Denied() bool { return !v.Allowed && v.Rule != "" }
+
+// AnyPort asks [List.Check] whether a host is allowed at all.
+const AnyPort = 0
+
+// Allow adds a rule. With no port, it is for 80 and 443.
+func (l *List) Allow(r Rule) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !slices.Contains(l.allow, r) {
+		l.allow = append(l.allow, r)
+	}
+}
+
+// Deny adds a rule that beats every other. With no port, it is for all of them.
+func (l *List) Deny(r Rule) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.deny = append(l.deny, r)
+}
+
+// Check decides on a connection to a host.
+func (l *List) Check(host string, port uint16) Verdict {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	for _, r := range l.deny {
+		if r.matches(host) && (r.port == 0 || r.port == port) {
+			return Verdict{Rule: r.String(), Why: "--deny-net " + r.String() + " forbids it"}
+		}
+	}
+	v := Verdict{Why: "it is not allowed"}
+	for _, r := range l.allow {
+		switch {
+		case !r.matches(host):
+		case port == AnyPort || port == r.port || r.port == 0 && (port == 80 || port == 443):
+			if v = (Verdict{Allowed: true, Rule: r.String(), wildcard: r.wildcard}); !r.wildcard {
+				return v
+			}
+		case !v.Allowed:
+			v.Why = "that port is not allowed"
+		}
+	}
+	return v
+}
+
+// CheckAddress decides whether a name may lead to an address. Whoever runs a
+// name's DNS chooses that, so only the user's word opens the host's own
+// surroundings. Listed says that the host's own hosts file gives the address.
+func (l *List) CheckAddress(name string, to netip.AddrPort, listed bool) Verdict {
+	byName := l.Check(name, to.Port())
+	if !byName.Allowed {
+		return byName
+	}
+	addr := to.Addr().Unmap().WithZone("")
+	carried := carriedAddress(addr)
+	for _, a := range [...]netip.Addr{carried, addr} {
+		if v := l.Check(a.String(), to.Port()); v.Denied() {
+			v.Why = "it leads to " + addr.String() + ", and " + v.Why
+			return v
+		}
+	}
+	switch s := scopeOf(carried); {
+	case s == public, !byName.wildcard && (s == private || s == loopback && listed):
+	case s != loopback && l.Check(addr.String(), to.Port()).Allowed:
+	default:
+		return Verdict{Why: "it leads to the " + string(s) + " address " + addr.String()}
+	}
+	return byName
+}
+
+// Exact reports whether a rule allows this very name.
+func (l *List) Exact(name string, port uint16) bool {
+	v := l.Check(name, port)
+	return v.Allowed && !v.wildcard
+}
+
+// DeniesAddresses reports whether any address is forbidden.
+func (l *List) DeniesAddresses() bool {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	return slices.ContainsFunc(l.deny, func(r Rule) bool { return r.prefix.IsValid() })
+}

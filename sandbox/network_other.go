@@ -1,0 +1,5 @@
+//go:build !linux
+
+package sandbox
+
+func (*session) allow(string) error { return errNotLinux }
