@@ -25,7 +25,15 @@ func TestKernels(t *testing.T) {
 				user.Runs(t, "--without namespaces")
 			})
 			t.Run("cache", func(t *testing.T) { testCache(t, user) })
-			t.Run("guarantees", func(t *testing.T) { testGuarantees(t, user) })
+			t.Run("guarantees", func(t *testing.T) {
+				// These launch hundreds of jails, which takes minutes in an emulator,
+				// so they run on the oldest kernel alone.
+				skip := "LifetimeJailIsKilled|LifetimeDaemons|RandomRules"
+				if kernel.Name == guest.Linux61.Name {
+					skip = ""
+				}
+				testGuarantees(t, user, skip)
+			})
 		})
 	}
 }
@@ -64,11 +72,11 @@ func guaranteeFiles(t *testing.T, kernel guest.Kernel) map[string]string {
 
 // testGuarantees runs test/guarantees in a guest. Any lack but that of git
 // fails a test there.
-func testGuarantees(t *testing.T, user verdict.Host) {
+func testGuarantees(t *testing.T, user verdict.Host, skip string) {
 	// Its own timeout comes before the guest's, which would lose the output.
 	result := user(t, `export CI=true JAIL_TEST_LACKS=git
 		export JAIL_TEST_BINARY=/usr/local/bin/jail JAIL_TEST_TRY32=/usr/local/bin/try32
-		guarantees -test.v -test.timeout 14m -rapid.checks 20 >log 2>&1
+		guarantees -test.v -test.timeout 14m -rapid.checks 20 -test.skip `+quote(skip)+` >log 2>&1
 		status=$?; grep -v -e '^=== ' -e '  --- PASS' log; exit $status`)
 	t.Log(result.Stdout, result.Stderr)
 	if result.Status != 0 || !strings.Contains(result.Stdout, "--- PASS") {
