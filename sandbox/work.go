@@ -85,11 +85,8 @@ func (e *ConflictError) Error() string {
 	return "cannot apply " + e.Name + ": " + what + " changed meanwhile"
 }
 
-// Notices of an apply.
-const (
-	// NoticeLeftOut is about something in a work that was not applied.
-	NoticeLeftOut NoticeKind = "left-out"
-)
+// NoticeLeftOut is about something in a work that was not applied.
+const NoticeLeftOut NoticeKind = "left-out"
 
 // ApplyOptions adjust [Work.Apply].
 type ApplyOptions struct {
@@ -110,6 +107,11 @@ func ListWork(ctx context.Context) ([]*Work, error) { return listWork(ctx) }
 // [io/fs.ErrNotExist].
 func FindWork(ctx context.Context, name string) (*Work, error) { return findWork(ctx, name) }
 
+// Recover brings over the commits of runs in linked worktrees that were killed,
+// whether jail made the worktree or not. The other functions here do so as far
+// as they need to, but only Apply and Discard return the notices.
+func Recover(ctx context.Context) ([]Notice, error) { return recoverAll(ctx) }
+
 // PruneWork removes work that has nothing to apply, and whatever a killed jail
 // left half made. It spares running and interrupted work. It returns the names
 // of the work that it removed, even with an error.
@@ -129,5 +131,5 @@ func (w *Work) Apply(ctx context.Context, options ApplyOptions) ([]Notice, error
 }
 
 // Discard removes the work, and a worktree's branch. There are notices only if
-// the work was interrupted.
+// a run or an apply was interrupted.
 func (w *Work) Discard(ctx context.Context) ([]Notice, error) { return discardWork(ctx, w.Name) }

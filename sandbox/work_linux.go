@@ -122,18 +122,29 @@ func (pl *plan) addWorktree(w *review.Work, r review.Request) (err error) {
 	}
 	pl.grant(g, rule)
 
-	// Commands start where they would have in the checkout.
 	repo, err := gitrepo.Find(r.Folder)
 	if err != nil || repo == nil {
 		return workError(cannotUse(r), cmp.Or(err, fs.ErrNotExist))
 	}
-	dir := pl.locate(cmp.Or(pl.policy.Dir, ".")).Path
-	if view.Within(dir, repo.Worktree) && !view.Within(dir, top) {
-		twin := path.Join(top, strings.TrimPrefix(dir, repo.Worktree))
-		if t := pl.view.Resolve(twin); pl.policy.Dir == "" && (!t.Mode.IsDir() || !view.Within(t.Path, top)) {
-			twin = top
-		}
-		pl.policy.Dir = twin
-	}
+	pl.followIntoWorktree(repo.Worktree, top)
 	return nil
+}
+
+// followIntoWorktree makes the folder to start in, and what is hidden, mean in
+// the worktree what they would have meant in the checkout.
+func (pl *plan) followIntoWorktree(checkout, top string) {
+	twin := func(name string) (string, bool) {
+		at := pl.locate(name).Path
+		return path.Join(top, strings.TrimPrefix(at, checkout)), view.Within(at, checkout) && !view.Within(at, top)
+	}
+	for _, name := range pl.policy.Hidden {
+		if hidden, ok := twin(name); ok && !strings.HasPrefix(name, "**") {
+			pl.policy.Hidden = append(slices.Clip(pl.policy.Hidden), hidden)
+		}
+	}
+	if dir, ok := twin(cmp.Or(pl.policy.Dir, ".")); ok {
+		if t := pl.view.Resolve(dir); pl.policy.Dir != "" || t.Mode.IsDir() && view.Within(t.Path, top) {
+			pl.policy.Dir = dir
+		}
+	}
 }

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -44,6 +45,21 @@ func workError(what string, err error) error {
 	return failure
 }
 
+func recoverAll(ctx context.Context) (notices []Notice, err error) {
+	if err = context.Cause(ctx); err == nil {
+		err = recoverGit(func(n Notice) { notices = append(notices, n) })
+	}
+	return notices, workError("cannot bring over the commits of a killed run", err)
+}
+
+// recoverCommits is recoverAll for one work, whose branch is incomplete till then.
+func recoverCommits(w *review.Work) (notices []Notice, err error) {
+	if w.Kind == review.Worktree && !w.Running() {
+		err = recoverShares(workStore().Git, func(n Notice) { notices = append(notices, n) }, w.Tree())
+	}
+	return notices, err
+}
+
 // inspect holds a work while look reads it, unless a jail is running in it.
 func inspect(ctx context.Context, name string, look func(*review.Work) error) error {
 	store := workStore()
@@ -70,7 +86,9 @@ func describeWork(ctx context.Context, name string) (*Work, error) {
 		} else if w.Interrupted() {
 			out.State = WorkInterrupted
 		}
+		_, unrecovered := recoverCommits(w)
 		size, err := w.Measure(ctx)
+		err = cmp.Or(unrecovered, err)
 		if out.Files, out.Bytes, out.Commits = size.Files, size.Bytes, size.Commits; err != nil {
 			out.Problem = err.Error()
 		}
@@ -108,6 +126,9 @@ func listWork(ctx context.Context) ([]*Work, error) {
 }
 
 func pruneWork(ctx context.Context, options PruneOptions) (removed []string, err error) {
+	if _, err := recoverAll(ctx); err != nil {
+		return nil, err // a work could seem to have no commits
+	}
 	store := workStore()
 	names, err := store.Names()
 	errs := []error{workError("cannot list the kept work", err)}
@@ -122,6 +143,9 @@ func pruneWork(ctx context.Context, options PruneOptions) (removed []string, err
 
 func diffWork(ctx context.Context, name string) (changes []Change, err error) {
 	err = inspect(ctx, name, func(w *review.Work) error {
+		if _, err := recoverCommits(w); err != nil {
+			return err
+		}
 		found, err := w.Diff(ctx)
 		for _, c := range found {
 			changes = append(changes, Change(c))
@@ -137,9 +161,13 @@ func applyWork(ctx context.Context, name string, options ApplyOptions) ([]Notice
 		return nil, workError("cannot apply "+name, err)
 	}
 	defer w.Release()
+	notices, err := recoverCommits(w)
+	if err != nil {
+		return notices, workError("cannot apply "+name, err)
+	}
 	target := string(w.Target)
 	outcome, err := w.Apply(ctx, options.Force)
-	notices := outcomeNotices(outcome, target, w.Branch())
+	notices = append(notices, outcomeNotices(outcome, target, w.Branch())...)
 	if conflicts, ok := errors.AsType[review.Conflicts](err); ok {
 		return notices, &ConflictError{Name: name, Paths: conflicts}
 	}
@@ -155,8 +183,9 @@ func discardWork(ctx context.Context, name string) ([]Notice, error) {
 		return nil, workError("cannot discard "+name, err)
 	}
 	defer w.Release()
+	notices, _ := recoverCommits(w) // they are being given up, and Recover reports what stays
 	outcome, err := w.Discard(ctx)
-	return outcomeNotices(outcome, "", ""), workError("cannot discard "+name, err)
+	return append(notices, outcomeNotices(outcome, "", "")...), workError("cannot discard "+name, err)
 }
 
 func outcomeNotices(outcome review.Outcome, target, branch string) (notices []Notice) {

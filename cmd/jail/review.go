@@ -21,7 +21,7 @@ func reviewVerbs() []verb {
 		{
 			name: "diff", operands: name, summary: "show the changes in a worktree or draft",
 			flags: []flag{option("stat", "show one line for each file", &stat)},
-			run:   func(ctx context.Context, in *invocation) (int, error) { return 0, runDiff(ctx, in.operands[0], stat) },
+			run:   func(ctx context.Context, in *invocation) (int, error) { return 0, runDiff(ctx, in, stat) },
 		},
 		{
 			name: "apply", operands: name, summary: "make those changes in your folder, and remove the work",
@@ -32,7 +32,7 @@ func reviewVerbs() []verb {
 		{
 			name: "prune", summary: "remove work that has nothing to apply",
 			flags: []flag{option("all", "remove work that has not been applied too", &all)},
-			run:   func(ctx context.Context, _ *invocation) (int, error) { return 0, runPrune(ctx, all) },
+			run:   func(ctx context.Context, in *invocation) (int, error) { return 0, runPrune(ctx, in, all) },
 		},
 	}
 }
@@ -66,7 +66,19 @@ func runDiscard(ctx context.Context, in *invocation) (int, error) {
 	return 0, err
 }
 
-func runPrune(ctx context.Context, all bool) error {
+// recoverRuns finishes what killed runs left undone, and says what it found.
+func (in *invocation) recoverRuns(ctx context.Context) error {
+	notices, err := sandbox.Recover(ctx)
+	for _, n := range notices {
+		in.printNotice(n)
+	}
+	return err
+}
+
+func runPrune(ctx context.Context, in *invocation, all bool) error {
+	if err := in.recoverRuns(ctx); err != nil {
+		return err
+	}
 	removed, err := sandbox.PruneWork(ctx, sandbox.PruneOptions{All: all})
 	for _, name := range removed {
 		err = errors.Join(err, printText("removed "+name+"\n"))

@@ -23,8 +23,9 @@ type diffWriter struct {
 	coloured bool
 }
 
-func runDiff(ctx context.Context, name string, stat bool) error {
-	work := sandbox.Work{Name: name}
+func runDiff(ctx context.Context, in *invocation, stat bool) error {
+	_ = in.recoverRuns(ctx) // Diff fails too, if the fault concerns this work
+	work := sandbox.Work{Name: in.operands[0]}
 	changes, err := work.Diff(ctx)
 	if err != nil {
 		return err

@@ -19,7 +19,11 @@ type listing struct {
 }
 
 func runList(ctx context.Context, in *invocation) (int, error) {
+	unrecovered := in.recoverRuns(ctx)
 	items, err := sandbox.ListWork(ctx)
+	if err == nil && unrecovered != nil {
+		printError(unrecovered) // the list is still of use
+	}
 	switch {
 	case err != nil:
 		return 0, err

@@ -7,7 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
+	"maps"
 	"math/rand/v2"
 	"path"
 	"slices"
@@ -118,9 +118,6 @@ func (w *Work) tidy() (err error) {
 			return err
 		}
 	}
-	if err := t.Sync(); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
 	return nil
 }
 
@@ -214,7 +211,7 @@ func (c *comparison) stage(ctx context.Context, staging *tree.Tree, edits []*edi
 		}
 		staged[e] = name
 	}
-	return staged, staging.Sync()
+	return staged, staging.Sync(slices.Collect(maps.Values(staged)))
 }
 
 // begin is the last chance to stop with nothing changed.
@@ -288,7 +285,11 @@ func (c *comparison) carryOut(edits []*edit, staging *tree.Tree, staged map[*edi
 			return err
 		}
 	}
-	return nil
+	folders := map[string]bool{}
+	for _, name := range slices.AppendSeq(slices.Clone(c.arrived), maps.Keys(c.edits)) {
+		folders[path.Dir(name)] = true
+	}
+	return t.Sync(slices.Sorted(maps.Keys(folders)))
 }
 
 func place(t *tree.Tree, e *edit, staging *tree.Tree, staged string) error {

@@ -3,7 +3,6 @@
 package review
 
 import (
-	"path"
 	"slices"
 	"strings"
 
@@ -34,7 +33,7 @@ func (c *comparison) digest(t *tree.Tree, name string) (string, error) {
 func (c *comparison) sparesGitFile(e *edit) bool {
 	if name, ok := strings.CutPrefix(e.name+"/", gitObjects); ok {
 		listsOthers := strings.HasPrefix(name, "info/") || strings.HasPrefix(name, "pack/multi-pack-index")
-		return e.old.Exists() || listsOthers || !e.new.IsFolder() && !c.wanted[path.Dir(e.name)].IsFolder()
+		return e.old.Exists() || listsOthers
 	}
 	return strings.HasPrefix(e.name, ".git/") && strings.HasSuffix(e.name, ".lock") && !e.new.IsFolder()
 }

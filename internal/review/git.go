@@ -12,12 +12,19 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/jail/jail/internal/gitshare"
 )
 
 // gitCommand prepares the host's git. It is for the user's own checkout and
 // repository, and for a worktree only before any command has run there.
 func (w *Work) gitCommand(ctx context.Context, dir Path, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, "git", slices.Concat([]string{
+	// The system's comes first, since a folder on PATH may be a run's grant.
+	program := "git"
+	if _, err := os.Stat(gitshare.SystemGit); err == nil {
+		program = gitshare.SystemGit
+	}
+	cmd := exec.CommandContext(ctx, program, slices.Concat([]string{
 		"-C", string(dir), "--no-replace-objects",
 		"-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "submodule.recurse=false",
 	}, args)...)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"path"
+	"slices"
 
 	"golang.org/x/sys/unix"
 )
@@ -104,14 +105,28 @@ func (t *Tree) RemoveAll(name string) error {
 	return t.Remove(name)
 }
 
-// Sync waits until the tree's file system has written everything to its disk.
-func (t *Tree) Sync() error {
-	return t.at("sync", ".", func(dir int, _ string) error {
-		fd, err := unix.Openat(dir, ".", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+// Sync waits until the named files and folders are on the disk. For a few it
+// syncs each. For many, syncing the whole file system once is faster, although
+// that waits for other programs' writes too.
+func (t *Tree) Sync(names []string) error {
+	const few = 100
+	if len(names) <= few && !slices.ContainsFunc(names, func(name string) bool { return t.sync(name, unix.Fsync) != nil }) {
+		return nil
+	}
+	return t.sync(".", unix.Syncfs)
+}
+
+func (t *Tree) sync(name string, call func(fd int) error) error {
+	node, err := t.Stat(name)
+	if err != nil || node.Type() != unix.S_IFREG && !node.IsFolder() {
+		return err
+	}
+	return t.at("sync", name, func(dir int, base string) error {
+		fd, err := unix.Openat(dir, base, unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
 		if err != nil {
 			return err
 		}
 		defer unix.Close(fd)
-		return unix.Syncfs(fd)
+		return call(fd)
 	})
 }
