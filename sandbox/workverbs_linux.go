@@ -28,7 +28,7 @@ func workError(what string, err error) error {
 	if err == nil {
 		return nil
 	}
-	if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // each part gets a line and a hint
+	if joined, ok := err.(interface{ Unwrap() []error }); ok { // each part gets a line and a hint
 		var parts []error
 		for _, part := range joined.Unwrap() {
 			parts = append(parts, workError(what, part))

@@ -69,7 +69,7 @@ func (w *Work) Diff(ctx context.Context) (changes []Change, err error) {
 				return err
 			}
 		}
-		changes = append(d.changes, c.gitSummaries()...)
+		changes = slices.Concat(d.changes, c.gitSummaries())
 		for _, name := range c.leftOut {
 			changes = append(changes, Change{Path: name, Note: "left out: apply carries no sockets, and no git data of nested repositories in a worktree"})
 		}

@@ -3,6 +3,7 @@
 package review_test
 
 import (
+	"flag"
 	"fmt"
 	"runtime"
 	"slices"
@@ -15,6 +16,16 @@ import (
 	"github.com/jail/jail/sandbox"
 	"golang.org/x/sys/unix"
 )
+
+var everyStep = flag.Bool("every-step", false, "kill jail at every step rather than at a sample, which takes minutes")
+
+// stride is how far apart the steps of a sample are.
+func stride(n int) int {
+	if *everyStep {
+		return 1
+	}
+	return n
+}
 
 // killAt runs jail, and kills it as it is about to make its nth call that could
 // change a file or start a process. It reports whether jail got that far.
@@ -84,7 +95,7 @@ const (
 	fewChanges = "echo w > a; rm -r dir tofolder gone; ln -s a dir; mkdir tofolder; echo w > tofolder/f; echo w > ro/f; chmod 555 ro"
 )
 
-func TestKillAtEveryStepOfAnApply(t *testing.T) {
+func TestKillDuringAnApply(t *testing.T) {
 	want := picture(t, newDraft(t, fewFiles+"\n"+fewChanges).Project)
 	for name, c := range map[string]struct {
 		flags        []string
@@ -96,7 +107,7 @@ func TestKillAtEveryStepOfAnApply(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			interrupted := 0
-			for n, killed := 1, true; killed && !t.Failed(); n++ {
+			for n, killed := 1, true; killed && !t.Failed(); n += stride(2) {
 				d := newCheckout(t, c.flags, fewFiles)
 				d.work(fewChanges + "\n" + c.script)
 				killed = d.killAt(n, "apply", "w")
@@ -118,11 +129,11 @@ func TestKillAtEveryStepOfAnApply(t *testing.T) {
 	}
 }
 
-func TestKillAtEveryStepOfARun(t *testing.T) {
+func TestKillDuringARun(t *testing.T) {
 	for name, flags := range map[string][]string{"draft": draftFlags(), "worktree": worktreeFlags()} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			for n, killed := 1, true; killed && !t.Failed(); n++ {
+			for n, killed := 1, true; killed && !t.Failed(); n += stride(1 + min(n/4, 8)) {
 				d := newCheckout(t, flags, "echo a > a")
 				killed = d.killAt(n, d.argv("echo w > new; git add new; git commit -qm work; touch done")...)
 				if len(d.list()) == 0 {
