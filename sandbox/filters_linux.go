@@ -3,7 +3,6 @@ package sandbox
 import (
 	"bytes"
 	"errors"
-	"io"
 	"os"
 	"os/exec"
 	"path"
@@ -12,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/jail/jail/internal/terminal"
+	"github.com/jail/jail/internal/textfile"
 	"github.com/jail/jail/landlock"
 	"github.com/jail/jail/seccomp"
 	"golang.org/x/sys/unix"
@@ -67,17 +67,8 @@ func (pl *plan) reachesTerminal() bool {
 
 // loadFilter reads the user's filter, compiling it if it is JSON.
 func loadFilter(name string) (seccomp.Program, error) {
-	const maxSize = 1 << 20
 	what := "cannot use the seccomp profile " + name
-	f, err := os.Open(name)
-	if err != nil {
-		return "", &SetupError{What: what, Err: errors.Unwrap(err), Hint: "give --seccomp a JSON profile or compiled BPF"}
-	}
-	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, maxSize+1))
-	if err = errors.Unwrap(err); err == nil && len(data) > maxSize {
-		err = errors.New("it is larger than 1 MiB")
-	}
+	data, err := textfile.Read(name)
 	if err != nil {
 		return "", &SetupError{What: what, Err: err, Hint: "give --seccomp a JSON profile or compiled BPF"}
 	}

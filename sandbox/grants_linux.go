@@ -39,7 +39,7 @@ func (pl *plan) addGrants() error {
 			if err := pl.checkGrant(&g, kind.flag); err != nil {
 				return err
 			}
-			pl.grant(g, view.Rule{Rank: view.Explicit, Reason: kind.flag + " " + name})
+			pl.grant(g, view.Rule{Rank: view.Explicit, Reason: p.reason(kind.flag[2:], name)})
 		}
 	}
 	// In a writable grant, a command could swap a named path for a link, and so

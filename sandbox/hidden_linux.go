@@ -31,7 +31,7 @@ func (pl *plan) addHidden() error {
 			case t.Err == nil && pl.view.Lookup(t.Path).Access == view.Scratch && pl.view.Lookup(t.Path).Path == t.Path:
 				pl.view.Exclude(t.Path) // scratch space is empty already
 			case name != "":
-				pl.view.Add(t, view.Rule{Access: view.Hidden, Rank: view.Explicit, Reason: "--hide " + name})
+				pl.view.Add(t, view.Rule{Access: view.Hidden, Rank: view.Explicit, Reason: pl.policy.reason("hide", name)})
 			}
 		}
 	}

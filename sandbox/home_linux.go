@@ -35,7 +35,7 @@ func (pl *plan) placeHome() error {
 	}
 	rule := view.Rule{Access: view.Scratch, Mode: 0o700, Reason: "the scratch home"}
 	if pl.keptHome != "" {
-		rule = view.Rule{Access: view.Writable, Rank: view.Fixed, Source: pl.keptHome, Reason: "--home " + pl.policy.Home}
+		rule = view.Rule{Access: view.Writable, Rank: view.Fixed, Source: pl.keptHome, Reason: pl.policy.reason("home", pl.policy.Home)}
 	}
 	pl.view.Add(home, rule)
 	return nil
@@ -96,7 +96,7 @@ func (pl *plan) placeTemporary() {
 	pl.view.Put(view.Rule{Path: pl.Temporary, Access: view.Scratch, Reason: "the scratch home and temporary files"})
 	if pl.keptHome != "" {
 		pl.home, pl.Survey = pl.keptHome, ""
-		pl.view.Put(view.Rule{Path: pl.home, Access: view.Writable, Rank: view.Explicit, Reason: "--home " + pl.policy.Home})
+		pl.view.Put(view.Rule{Path: pl.home, Access: view.Writable, Rank: view.Explicit, Reason: pl.policy.reason("home", pl.policy.Home)})
 	}
 }
 

@@ -22,6 +22,8 @@ const (
 	NoticeHidden NoticeKind = "hidden"
 	// NoticeDropped is about files that were left in the scratch home.
 	NoticeDropped NoticeKind = "dropped"
+	// NoticeSetup names a command of Policy.Setup that is about to run.
+	NoticeSetup NoticeKind = "setup"
 	// NoticeWaiting says that the jail is waiting for a slot.
 	NoticeWaiting NoticeKind = "waiting"
 	// NoticeLimit names the [Limit] that a command ran into.

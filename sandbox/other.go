@@ -4,6 +4,7 @@ package sandbox
 
 import (
 	"context"
+	"os"
 	"runtime"
 	"syscall"
 )
@@ -19,6 +20,11 @@ type (
 	session struct{}
 	run     struct{}
 )
+
+func callerHome() string {
+	home, _ := os.UserHomeDir() // without one, ~ means nothing
+	return home
+}
 
 func open(context.Context, Policy, launch) (*session, error) { return nil, errNotLinux }
 func start(*Cmd) (*run, error)                               { return nil, errNotLinux }

@@ -61,6 +61,7 @@ func newPlan(p Policy, l launch) (*plan, error) {
 	}
 	for _, step := range [...]func() error{
 		p.checkChoices,
+		p.checkSetup,
 		pl.noteWeaker,
 		pl.addLimits,
 		pl.addResourceLimits,

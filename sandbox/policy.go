@@ -47,6 +47,9 @@ type Policy struct {
 	// Home is a folder that serves as $HOME and is kept. It is made if it is
 	// missing. If empty, the home is scratch space that vanishes with the jail.
 	Home string
+	// Setup are shell commands that prepare Home. They run under this policy,
+	// before anything else does, once for that folder and again when they change.
+	Setup []string
 
 	// Worktree names a git worktree of the current directory's repository, on
 	// the branch jail/NAME. It is made or resumed, and commands start in it.
@@ -115,6 +118,11 @@ type Policy struct {
 	// Notify is told of what a user would want to know, but is no error. It may
 	// be called from any goroutine. If nil, notices are dropped.
 	Notify func(Notice)
+
+	// sources are the files that settings were loaded from, and origins has the
+	// file and line of each such setting.
+	sources []string
+	origins map[setting]string
 }
 
 // Network is a choice of network.

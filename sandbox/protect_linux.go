@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path"
+	"strings"
 	"syscall"
 
 	"github.com/jail/jail/internal/defaults"
@@ -82,6 +83,11 @@ func (pl *plan) addOwnFiles() error {
 	pl.addDefaults(view.Protected,
 		defaults.Entry{Path: self, Reason: "the program that runs the jail"},
 		defaults.Entry{Path: path.Dir(self) + "/jail-seccomp", Reason: "jail's compiler of filters"})
+	for _, name := range pl.policy.sources {
+		if !strings.HasPrefix(name, "/dev/") && !strings.HasPrefix(name, "/proc/") { // a pipe of the shell's
+			pl.addDefaults(view.Protected, defaults.Entry{Path: pl.expand(name), Reason: "part of the policy"})
+		}
+	}
 	if name := pl.policy.Seccomp; name != "" {
 		pl.addDefaults(view.Protected, defaults.Entry{Path: pl.expand(name), Reason: "the seccomp profile"})
 	}

@@ -51,6 +51,9 @@ func (s *session) setUp(ctx context.Context, p Policy, l launch) error {
 	if err := s.takeSlot(ctx, p); err != nil {
 		return err
 	}
+	if err := prepareHome(ctx, p); err != nil {
+		return err
+	}
 	// A worktree has to exist before it can be planned for.
 	if err := s.claimWork(p); err != nil {
 		return err

@@ -1,6 +1,10 @@
 package sandbox
 
-import "strconv"
+import (
+	"strconv"
+
+	"github.com/jail/jail/internal/textfile"
+)
 
 // Set changes the policy as the command line's flag of that name does, so that
 // a host can offer the same options: Set("rw", dir) adds dir to ReadWrite.
@@ -25,6 +29,10 @@ func (p *Policy) Set(name, value string) error {
 		p.Home = value
 	case "env":
 		p.Env = append(p.Env, value)
+	case "env-file":
+		return p.addEnvFile(value, textfile.Read)
+	case "setup":
+		p.Setup = append(p.Setup, value)
 	case "net":
 		p.Network = Network(value)
 	case "allow-net":

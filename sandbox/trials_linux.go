@@ -35,6 +35,7 @@ func runTrials(ctx context.Context, p Policy) (findings map[Guarantee]finding, e
 	}
 	// A probe asks nobody, and leaves nothing behind.
 	p.Notify, p.Approve, p.Worktree, p.Draft, p.MaxParallel = nil, nil, "", "", 0
+	p.Setup = nil
 	if _, err := os.Stat(pl.keptHome); err != nil {
 		p.Home = ""
 	}

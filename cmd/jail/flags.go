@@ -9,7 +9,7 @@ type flag struct {
 	value string
 	group group
 	help  string
-	// set records a flag that is not one of [sandbox.Policy.Set]'s.
+	// set records a flag that does not shape the policy.
 	set func(in *invocation, value string)
 }
 
@@ -37,6 +37,7 @@ var policyFlags = [...]flag{
 	{"socket", "PATH", groupFiles, "let it connect to a socket file", nil},
 
 	{"env", "NAME[=VALUE]", groupEnvironment, "pass a variable on, or set it", nil},
+	{"env-file", "FILE", groupEnvironment, "set the variables of a dotenv file", nil},
 
 	{"net", "none|host", groupNetwork, "only its own loopback (the default), or the host's network", nil},
 	{"allow-net", "HOST[:PORT]", groupNetwork, "let it connect to a name, *.domain, address, range or @preset", nil},
@@ -57,6 +58,8 @@ var policyFlags = [...]flag{
 	{"worktree", "NAME", groupReview, "work in a git worktree on the branch jail/NAME", nil},
 	{"draft", "NAME", groupReview, "keep the changes to the first --rw folder apart, for review", nil},
 
+	{"policy", "FILE", groupPolicy, "start from a policy file, in place of the project's jail.toml", nil},
+	{"profile", "NAME", groupPolicy, "start from one of your profiles, or claude or codex", nil},
 	{"seccomp", "FILE", groupPolicy, "add a system call filter, as JSON or compiled BPF", nil},
 	{"without", "LAYER", groupPolicy, "run without namespaces, proc, landlock, seccomp, overlay or cgroup", nil},
 }

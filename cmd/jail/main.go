@@ -37,6 +37,11 @@ func dispatch(ctx context.Context, args []string) (int, error) {
 	if in.help {
 		return 0, printVerbHelp(verb)
 	}
+	if verb.policy {
+		if err := in.assemblePolicy(); err != nil {
+			return 0, err
+		}
+	}
 	return verb.run(ctx, in)
 }
 

@@ -11,7 +11,8 @@ import (
 
 // An invocation is a parsed command line.
 type invocation struct {
-	policy   sandbox.Policy
+	settings []setting
+	policy   sandbox.Policy // what the settings add up to
 	operands []string
 	// command is what follows "--".
 	command []string
@@ -78,7 +79,8 @@ func (in *invocation) takeFlag(v verb, args []string) ([]string, error) {
 	case f.value != "" && value == "":
 		return nil, &usageError{spelled + " needs a value", "use " + spelled + " " + f.value}
 	case f.set == nil:
-		return rest, in.policy.Set(f.name, value)
+		in.settings = append(in.settings, setting{f.name, value})
+		return rest, nil
 	}
 	f.set(in, value)
 	return rest, nil

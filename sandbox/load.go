@@ -1,0 +1,95 @@
+package sandbox
+
+import (
+	"errors"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/jail/jail/internal/dotenv"
+	"github.com/jail/jail/internal/policyfile"
+	"github.com/jail/jail/internal/textfile"
+	"github.com/jail/jail/internal/userdirs"
+)
+
+// A setting is a flag's name and one of its values.
+type setting struct{ name, value string }
+
+// Load adds the settings of a policy file, and of what it extends. Lists grow,
+// and other fields are overwritten. Commands cannot change those files. After
+// an error, which is a [*SetupError], the policy is as it was.
+func (p *Policy) Load(file string) error {
+	return p.load(newLoader(), func(l *policyfile.Loader) error {
+		name, err := filepath.Abs(file)
+		if err != nil {
+			return err
+		}
+		return l.LoadFile(name)
+	})
+}
+
+// LoadProfile is [Policy.Load] for NAME.toml in the user's configuration folder,
+// or else for the built-in profile of that name.
+func (p *Policy) LoadProfile(name string) error {
+	return p.load(newLoader(), func(l *policyfile.Loader) error { return l.LoadProfile(name) })
+}
+
+func newLoader() *policyfile.Loader {
+	home := callerHome()
+	return &policyfile.Loader{Home: home, Profiles: userdirs.Config(home)}
+}
+
+func (p *Policy) load(l *policyfile.Loader, read func(*policyfile.Loader) error) error {
+	if err := read(l); err != nil {
+		setup := &SetupError{What: "cannot load the policy", Err: err}
+		if e, ok := errors.AsType[*policyfile.Error](err); ok {
+			setup.Hint = e.Hint
+		}
+		return setup
+	}
+	next := *p
+	next.origins = map[setting]string{}
+	maps.Copy(next.origins, p.origins)
+	for _, s := range l.Settings {
+		var err error
+		if s.Key.Name == "env-file" {
+			err = next.addEnvFile(s.Value, l.Read)
+		} else {
+			err = next.Set(s.Key.Name, s.Value)
+		}
+		if e, ok := errors.AsType[*SetupError](err); ok {
+			e.What = s.Origin + ": " + e.What
+		}
+		if err != nil {
+			return err
+		}
+		next.origins[setting{s.Key.Name, s.Value}] = s.Origin
+	}
+	for _, f := range l.Files {
+		next.sources = append(slices.Clip(next.sources), f.Path)
+	}
+	*p = next
+	return nil
+}
+
+func (p *Policy) addEnvFile(file string, read func(string) ([]byte, error)) error {
+	data, err := read(file)
+	if err != nil {
+		return &SetupError{What: "cannot read the variables in " + file, Err: err, Hint: "--env-file takes a file of NAME=VALUE lines"}
+	}
+	pairs, err := dotenv.Parse(string(textfile.Clean(data)))
+	if err != nil {
+		return &SetupError{What: "cannot read the variables in " + file, Err: err, Hint: `each line is NAME=VALUE, NAME="VALUE" or a # comment`}
+	}
+	p.Env, p.sources = append(p.Env, pairs...), append(slices.Clip(p.sources), file)
+	return nil
+}
+
+// reason spells a setting as its flag, with the file that it came from, if any.
+func (p Policy) reason(name, value string) string {
+	reason := "--" + name + " " + value
+	if origin := p.origins[setting{name, value}]; origin != "" {
+		reason += " from " + origin
+	}
+	return reason
+}
