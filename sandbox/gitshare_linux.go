@@ -91,6 +91,10 @@ func (pl *plan) addShare(s *share) {
 	} else {
 		pl.view.Put(rule)
 	}
+	// The second view of the objects must show no more than the first.
+	if objects := pl.view.Resolve(s.folder + "/objects"); s.layer.Objects != "" && pl.view.Lookup(objects.Path).Layer == s.layer.Dir {
+		pl.view.Put(view.Rule{Path: s.layer.Objects, Folder: true, Access: view.ReadOnly, Source: objects.Path, Reason: "git's objects, as the host adds to them"})
+	}
 	for _, c := range s.checkouts {
 		for _, pack := range gitshare.LargePacks(c.CommonDir) {
 			pl.addDefaults(view.Protected, defaults.Entry{Path: pack, Reason: "too large to copy"})

@@ -15,6 +15,8 @@ import (
 // out to make. After a kill, they could not be told from the user's own.
 const createdName = "created"
 
+const noDeletions = "a jail deletes no ref"
+
 // A refChange is a ref that the command left otherwise than the host has it.
 type refChange struct {
 	name     string
@@ -89,7 +91,7 @@ func (r *repository) owner(branch string) *checkoutChange {
 func (r *repository) forbids(change *refChange) string {
 	switch {
 	case change.to == "":
-		return "a jail deletes no ref"
+		return noDeletions
 	case !isBranch(change.name) || change.from != "" && r.owner(change.name) == nil:
 		return "a jail changes only its worktree's branch and new branches"
 	case !r.isObject(change.to) || strings.HasPrefix(change.from, symbolic):

@@ -25,6 +25,9 @@ const (
 type Layer struct {
 	// Dir holds the overlay's folders once [Layer.Create] has returned.
 	Dir string
+	// Objects, unless it is "", is where the jail has to show the folder's own
+	// "objects" a second time, read-only and not through the overlay.
+	Objects string
 
 	record
 	// lock holds an flock on Dir, which is how a live layer is told from a dead one.
@@ -56,7 +59,11 @@ type Omission struct{ Subject, Message, Hint string }
 // program git has to be one that no command can write.
 func NewLayer(stateDir, folder, git string) *Layer {
 	id := fmt.Sprintf("%012x", rand.Uint64()>>16)
-	return &Layer{Dir: filepath.Join(stateDir, layersName, id), record: record{folder: folder, git: git}}
+	l := &Layer{Dir: filepath.Join(stateDir, layersName, id), record: record{folder: folder, git: git}}
+	if canLend(folder) {
+		l.Objects = folder + "/" + lentName
+	}
+	return l
 }
 
 // Create makes the layer, for a command that may commit in the given checkouts.
@@ -87,7 +94,11 @@ func (l *Layer) Create(repos []*gitrepo.Repository) (err error) {
 	if err := os.WriteFile(l.Dir+"/"+recordName, l.text(), 0o600); err != nil {
 		return err
 	}
-	return errors.Join(os.Mkdir(l.Dir+"/"+mount.Work, 0o700), os.Mkdir(l.Dir+"/"+mount.Upper, folder.Mode().Perm()|0o700))
+	mode := folder.Mode().Perm() | 0o700
+	if err := errors.Join(os.Mkdir(l.Dir+"/"+mount.Work, 0o700), os.Mkdir(l.Dir+"/"+mount.Upper, mode)); err != nil {
+		return err
+	}
+	return l.lendObjects(mode)
 }
 
 func (l *Layer) add(repo *gitrepo.Repository) error {
@@ -176,14 +187,18 @@ func (l *Layer) finish() (Outcome, error) {
 		Message: "what could not be brought over is in " + kept + "/" + mount.Upper,
 		Hint:    "the command wrote it, so run git on it only in a jail; remove " + kept + " when you are done",
 	})
-	return out, os.Rename(l.Dir, kept)
+	// The work folder is locked, and would stop the user's rm.
+	return out, errors.Join(removeTree(int(l.lock.Fd()), mount.Work), os.Rename(l.Dir, kept))
 }
 
-// untouched reports whether the command changed nothing, and then has removed
-// the upper folder.
+// untouched reports whether the command changed nothing that matters.
 func (l *Layer) untouched() bool {
-	err := unix.Unlinkat(int(l.lock.Fd()), mount.Upper, unix.AT_REMOVEDIR)
-	return err == nil || errors.Is(err, unix.ENOENT)
+	u, err := readUpper(int(l.lock.Fd()), mount.Upper, l.folder)
+	if err != nil {
+		return !exists(l.Dir + "/" + mount.Upper)
+	}
+	defer u.top.Close()
+	return len(u.paths) == 0 || len(u.paths) == 1 && u.paths[0] == alternates
 }
 
 func (l *Layer) remove() error {

@@ -19,19 +19,24 @@ const keptRefs = "refs/jail-kept/"
 // commits a ref of jail's own if they would otherwise be lost.
 func (r *repository) reportRefs() error {
 	var refused []*refChange
-	var fetched []string
+	var fetched, deleted []string
 	for _, change := range r.refChanges {
 		switch {
 		case strings.HasPrefix(change.name, remotes):
 			fetched = append(fetched, strings.TrimPrefix(change.name, remotes))
 		case change.name == "refs/stash" && change.to != "":
 			refused = append(refused, stashEntries(change)...)
+		case change.to == "" && isRefName(change.name):
+			deleted = append(deleted, change.name)
 		case change.refused != "":
 			refused = append(refused, change)
 		}
 	}
 	if fetched != nil {
 		r.omit(remotes, "changes to remote-tracking branches were not carried over: "+listOf(fetched), r.command("fetch")+" updates them")
+	}
+	if deleted != nil {
+		r.omit(deleted[0], "the deletion of "+listOf(deleted)+" was not carried over: "+noDeletions, "")
 	}
 	unreachable, err := r.unreachable(refused)
 	if err != nil {
@@ -43,9 +48,7 @@ func (r *repository) reportRefs() error {
 			return err
 		}
 		what := "the change to "
-		if change.to == "" {
-			what = "the deletion of "
-		} else if change.from == "" {
+		if change.from == "" {
 			what = "the new "
 		}
 		r.omit(change.name, what+change.name+" was not carried over: "+change.refused, hint)
@@ -126,7 +129,7 @@ func (r *repository) command(verb string, args ...string) string {
 }
 
 func listOf(names []string) string {
-	const shown = 5
+	const shown = 10
 	if len(names) > shown {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 	}

@@ -83,8 +83,8 @@ func (c *checkoutChange) readState() error {
 func isStateFolder(top string) bool { return top != sparsePatterns && top == strings.ToLower(top) }
 
 func (c *checkoutChange) readStateFile(name string) error {
-	// Only refs have folders of their own.
-	if strings.HasSuffix(name, ".lock") || strings.Count(name, "/") > 1 && !isRefName(name) {
+	// Only refs have folders of their own, and git am makes its index anew.
+	if strings.HasSuffix(name, ".lock") || name == "rebase-apply/patch-merge-index" || strings.Count(name, "/") > 1 && !isRefName(name) {
 		return nil
 	}
 	data, err := c.repo.upper.read(c.prefix + name)
@@ -155,8 +155,8 @@ func (c *checkoutChange) writeState(name string, data []byte) error {
 
 // vetState returns what the host may have of a file, or nil.
 func (c *checkoutChange) vetState(name string, data []byte) ([]byte, error) {
-	base, harmless := path.Base(name), false
-	switch {
+	var harmless bool
+	switch base := path.Base(name); {
 	case holdsObjects(name):
 		harmless = !slices.ContainsFunc(objectsIn(data), func(object string) bool { return c.repo.arrived[object] == "" })
 	case base == "git-rebase-todo" || base == "git-rebase-todo.backup" || base == "todo":

@@ -149,11 +149,12 @@ func (u *upper) read(name string) ([]byte, error) {
 // hostFiles lists the files at or beneath dir+name, relative to dir.
 func hostFiles(dir, name string) (names []string, err error) {
 	entries, err := os.ReadDir(dir + "/" + name)
-	if errors.Is(err, unix.ENOTDIR) && exists(dir+"/"+name) {
+	switch {
+	case errors.Is(err, unix.ENOTDIR) && exists(dir+"/"+name):
 		return []string{name}, nil
-	} else if absent(err) {
+	case absent(err):
 		return nil, nil
-	} else if err != nil {
+	case err != nil:
 		return nil, err
 	}
 	for _, e := range entries {
