@@ -1,0 +1,47 @@
+package secret
+
+import (
+	"io"
+	"net/http"
+)
+
+// A Failure says why a request was not served. The command is told as well.
+type Failure struct {
+	Kind   FailureKind
+	Reason string
+}
+
+func (f *Failure) Error() string { return f.Reason }
+
+// FailureKind sorts failures.
+type FailureKind string
+
+// The kinds of failure.
+const (
+	// WrongHost is a request for another host than its connection's.
+	WrongHost FailureKind = "wrong host"
+	// Unsupported is a request whose reply could not be masked.
+	Unsupported FailureKind = "unsupported"
+	// Distrusted is a client that does not accept the jail's authority.
+	Distrusted FailureKind = "distrusted"
+	// Unverified is a host whose certificate the caller's roots do not vouch for.
+	Unverified FailureKind = "unverified"
+	// Unreachable is a host that gave no usable reply.
+	Unreachable FailureKind = "unreachable"
+	// NoValue is a secret that could not be fetched.
+	NoValue FailureKind = "no value"
+)
+
+func (f *Failure) write(w http.ResponseWriter) {
+	status := http.StatusBadGateway
+	switch f.Kind {
+	case WrongHost:
+		status = http.StatusMisdirectedRequest
+	case Unsupported:
+		status = http.StatusNotImplemented
+	default:
+	}
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	w.WriteHeader(status)
+	_, _ = io.WriteString(w, "jail: "+f.Reason+"\n") // the client may have left
+}
