@@ -1,0 +1,127 @@
+//go:build linux
+
+package preset
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// nowhere is a path at which nothing can be read or made, even by root.
+const nowhere = "/dev/null/none"
+
+// trusts reports whether a file of settings may be read, and notes one that may not.
+func (s *survey) trusts(path string) bool {
+	path, err := filepath.Abs(path)
+	if err == nil && !s.Writable(path) {
+		return true
+	}
+	if _, err := os.Lstat(path); err == nil && !slices.Contains(s.Ignored, path) {
+		s.Ignored = append(s.Ignored, path)
+	}
+	return false
+}
+
+// read returns a file of settings, or "" if it is absent or cannot be trusted.
+func (s *survey) read(path string) (string, error) {
+	if path == "" || !s.trusts(path) {
+		return "", nil
+	}
+	const most = 1 << 20
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return "", nil
+	}
+	var text []byte
+	if err == nil {
+		defer f.Close()
+		text, err = io.ReadAll(io.LimitReader(f, most))
+	}
+	if err != nil {
+		return "", &Error{err.Error(), "repair that file, or name the hosts with --allow-net HOST"}
+	}
+	return string(text), nil
+}
+
+// ask runs one of the user's tools on the host, and returns what it prints. It
+// starts in /, which no jail can be granted, so no project has a say.
+func (s *survey) ask(env []string, tool string, args ...string) (string, error) {
+	var dirs []string
+	program := ""
+	for _, dir := range filepath.SplitList(s.getenv("PATH")) {
+		if !filepath.IsAbs(dir) || s.Writable(dir) || s.Writable(dir+"/"+tool) {
+			continue
+		}
+		if dirs = append(dirs, dir); program == "" {
+			program, _ = exec.LookPath(dir + "/" + tool)
+		}
+	}
+	if program == "" {
+		return "", &Error{"there is no " + tool + " on PATH to ask, other than in a folder that the jail can write", "install it, or name the hosts with --allow-net HOST"}
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Dir, cmd.WaitDelay = "/", time.Second
+	cmd.Env = slices.Concat(s.toolEnvironment(), []string{"PATH=" + strings.Join(dirs, ":"), "LC_ALL=C"}, env)
+	out, err := cmd.Output()
+	if err != nil {
+		// What it printed may quote a credential.
+		return "", &Error{program + " " + args[0] + " failed: " + err.Error(), "run it in / to see why, or name the hosts with --allow-net HOST"}
+	}
+	return string(out), nil
+}
+
+// toolEnvironment has only what version managers need to find a tool. Many other
+// variables, such as NODE_OPTIONS, make a tool run a file.
+func (s *survey) toolEnvironment() []string {
+	home := s.Home
+	for _, name := range [...]string{"", "/.config/mise", "/.local/share/mise", "/.asdf", "/.volta", "/.nodenv", "/.goenv", "/.node_modules"} {
+		if s.Writable(s.Home + name) {
+			home = nowhere
+		}
+	}
+	env := []string{"HOME=" + home}
+	for _, variable := range s.Env {
+		name, value, _ := strings.Cut(variable, "=")
+		family, _, _ := strings.Cut(name, "_")
+		needed := slices.Contains([]string{"ASDF", "MISE", "VOLTA", "NODENV", "GOENV", "XDG", "GOROOT"}, family)
+		if needed && (!filepath.IsAbs(value) || !s.Writable(value)) {
+			env = append(env, variable)
+		}
+	}
+	return env
+}
+
+// parseINI returns the settings of an npmrc or a pip.conf, as "section.name" or
+// just "name". If folded, an indented line continues a value, and ":" serves as "=".
+func parseINI(text string, folded bool) map[string]string {
+	settings := map[string]string{}
+	var section, key string
+	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
+		trimmed, marks := strings.TrimSpace(line), "="
+		if folded {
+			marks = "=:"
+		}
+		switch at := strings.IndexAny(trimmed, marks); {
+		case trimmed == "" || trimmed[0] == '#' || trimmed[0] == ';':
+		case folded && key != "" && (line[0] == ' ' || line[0] == '\t'):
+			settings[key] = strings.TrimSpace(settings[key] + " " + trimmed)
+		case trimmed[0] == '[':
+			section, key = strings.Trim(trimmed, "[]")+".", ""
+		case at > 0:
+			key = section + strings.Trim(trimmed[:at], " \t\"'")
+			settings[key] = strings.TrimSpace(trimmed[at+1:])
+		}
+	}
+	return settings
+}
