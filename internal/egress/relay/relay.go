@@ -15,6 +15,9 @@ import (
 	"time"
 )
 
+// lastWordsTime is how long one end has to read what the other sent before it reset.
+const lastWordsTime = 5 * time.Second
+
 // An End is a connection that counts its bytes, and can have some put back.
 type End struct {
 	net.Conn
@@ -125,6 +128,8 @@ func Join(ending context.Context, inside, outside *End, screen func(dst io.Write
 func finish(dst, src *End, err error) bool {
 	switch {
 	case dst.writeFailed.Load():
+		// src may be stuck in its own write, and never read them.
+		_ = src.SetWriteDeadline(time.Now().Add(lastWordsTime)) // it fails only once closed
 		return false
 	case err == nil || errors.Is(err, io.EOF):
 		_ = dst.CloseWrite() // if dst is gone, the other direction finds out
