@@ -95,6 +95,7 @@ func (s *stage) reapOne() bool {
 	}
 	c.mu.Unlock()
 	switch {
+	case status.Stopped() && status.StopSignal() == unix.SIGTRAP: // see [Bounds]
 	case isCommand && status.Stopped():
 		s.report(&message{op: opStopped, process: id, signal: status.StopSignal()})
 	case isCommand:
@@ -113,17 +114,21 @@ func (s *stage) killAll() {
 	s.children.closing.Store(true)
 	s.children.nudge()
 	for {
-		// Kill fails only for processes that have ended already.
-		if s.isolation == None {
-			proctree.Signal(unix.Getpid(), unix.SIGKILL)
-		} else if unix.Getpid() == 1 {
-			_ = unix.Kill(-1, unix.SIGKILL)
-		}
+		s.killOthers()
 		select {
 		case <-s.children.gone:
 			return
 		case <-time.After(5 * time.Millisecond):
 		}
+	}
+}
+
+func (s *stage) killOthers() {
+	// Kill fails only for processes that have ended already.
+	if s.isolation == None {
+		proctree.Signal(unix.Getpid(), unix.SIGKILL)
+	} else if unix.Getpid() == 1 {
+		_ = unix.Kill(-1, unix.SIGKILL)
 	}
 }
 

@@ -34,6 +34,7 @@ const (
 	StepTerminal    Step = "hand over the terminal"
 	StepNewTerminal Step = "make a terminal"
 	StepSocket      Step = "make a socket in the jail"
+	StepBounds      Step = "apply the limits to the command"
 	StepAttempt     Step = "attempt"
 )
 

@@ -19,6 +19,8 @@ const (
 	opForeground
 	opAttempt
 	opSocket
+	opBound
+	opPurge
 	opClose
 
 	// Reports, from the stage.
@@ -41,6 +43,7 @@ type message struct {
 	command Command
 	attempt Attempt
 	socket  socketKind
+	bounds  Bounds
 	signal  syscall.Signal
 	target  Target
 	exit    Exit
@@ -82,6 +85,9 @@ func (m *message) code(c *codec) {
 		number(c, &m.socket.domain)
 		number(c, &m.socket.kind)
 		number(c, &m.socket.protocol)
+	case opBound:
+		list(c, &m.bounds.Remove, text)
+		number(c, &m.bounds.Processes)
 	case opReply:
 		list(c, &m.names, text)
 		text(c, &m.failure.Step)
@@ -93,7 +99,7 @@ func (m *message) code(c *codec) {
 		number(c, &m.exit.CPUTime)
 		number(c, &m.exit.PeakMemory)
 		flag(c, &m.exit.ScratchFull)
-	case opForeground, opClose:
+	case opForeground, opPurge, opClose:
 	}
 }
 

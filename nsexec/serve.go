@@ -52,6 +52,11 @@ func (s *stage) handle(m *message) {
 		s.confine(m, func() { s.reply(m, &message{}, failed(StepAttempt, m.attempt.Path, m.attempt.try())) })
 	case opSocket:
 		s.makeSocket(m)
+	case opBound:
+		s.bound(m)
+	case opPurge:
+		s.killOthers()
+		s.reply(m, &message{}, nil)
 	case opSignal:
 		s.signal(m)
 	case opForeground:
@@ -98,6 +103,7 @@ func (s *stage) report(m *message) { _ = s.control.send(m) }
 // shutDown ends every process, and then tidies up after them.
 func (s *stage) shutDown() (survey []string, err error) {
 	s.killAll()
+	s.bounds.removeCgroups()
 	var errs []error
 	for i := range s.adopted {
 		errs = append(errs, s.adopted[i].finish())

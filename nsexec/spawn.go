@@ -26,7 +26,7 @@ func (s *stage) spawn(request *message) {
 		return // the hang-up that follows is the answer
 	}
 	answer := new(message)
-	err := launch(&request.command, files, answer)
+	err := launch(&request.command, files, s.bounds, answer)
 	// The other end of a pipe must see the command close it.
 	closeFiles(spent)
 	if err == nil {
@@ -37,12 +37,13 @@ func (s *stage) spawn(request *message) {
 }
 
 // launch starts a command, and puts its pid and any terminal in the answer.
-func launch(cmd *Command, files []int, answer *message) (err error) {
+func launch(cmd *Command, files []int, bounds *Bounds, answer *message) (err error) {
 	attr := &syscall.SysProcAttr{
 		Setsid:     cmd.Session == Detached || cmd.Session == OwnTerminal,
 		Setctty:    cmd.Session == OwnTerminal,
 		Setpgid:    cmd.Session == Background,
 		Foreground: cmd.Session == Foreground,
+		Ptrace:     bounds != nil,
 	}
 	switch cmd.Session {
 	case Foreground:
@@ -60,8 +61,10 @@ func launch(cmd *Command, files []int, answer *message) (err error) {
 		files, attr.Ctty = onTerminal(files, slave)
 	case Detached, Background:
 	}
-	answer.pid, err = forkExec(cmd, files, attr)
-	return err
+	if answer.pid, err = forkExec(cmd, files, attr); err != nil || bounds == nil {
+		return err
+	}
+	return bounds.admit(answer.pid)
 }
 
 // takeAdopted hands out the descriptors that came with the plan, once. Those

@@ -43,6 +43,7 @@ type stage struct {
 	children  *children
 
 	plan      Plan
+	bounds    *Bounds // nil for none
 	adopted   []adoptedFile
 	handedOut bool     // a command has been given the adopted files
 	temporary *os.Root // holds the plan's Temporary folder, once the stage has made that

@@ -30,6 +30,9 @@ func (pl *plan) command(c *Cmd) (nsexec.Command, error) {
 		return command, err
 	}
 	command.Env = env
+	if err := pl.withholdSecrets(&command); err != nil {
+		return command, err
+	}
 	if slices.ContainsFunc(c.Args, func(arg string) bool { return strings.Contains(arg, "\x00") }) {
 		return command, refuse("cannot run "+c.Args[0], "an argument holds a NUL byte", "")
 	}

@@ -19,6 +19,10 @@ func explain(p Policy, err error) error {
 		return &SetupError{What: "cannot set up the jail", Err: ErrClosed}
 	case !ok:
 		return err
+	case failure.Step == nsexec.StepOverlay && p.Draft != "":
+		setup := stepError(failure)
+		setup.Hint = "a draft needs a folder with no mount beneath it, and XDG_STATE_HOME on a local disk; --worktree needs neither"
+		return setup
 	}
 	facts := probe.Failure{Stage: stageOf(failure.Step), Errno: failure.Errno, NetNamespace: p.isolation() == nsexec.Full}
 	if d, ok := probe.Diagnose(facts); ok {

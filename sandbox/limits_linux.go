@@ -28,6 +28,9 @@ func (pl *plan) addLimits() error {
 		return refuse("cannot enforce "+p.spell(LimitScratchSize), "without namespaces, scratch space is a folder of the host's", "leave out one of the two flags")
 	}
 	pl.ScratchSize = p.ScratchSize
+	if err := p.checkTokens(); err != nil {
+		return err
+	}
 	return p.checkLimits()
 }
 

@@ -27,8 +27,6 @@ type plan struct {
 	realHome  string // the caller's home, free of links
 	home      string // $HOME inside
 	keptHome  string // the host's folder behind that, if any
-	worktree  string // the folder of the policy's worktree, if any
-	draft     string // the folder that its draft covers, if any
 	generated string // the folder inside for files that jail writes
 
 	view   *view.View
@@ -40,6 +38,7 @@ type plan struct {
 	dir          string
 	env          environment
 
+	network      *network // nil unless the policy has a network flag
 	crossings    []Crossing
 	notices      []Notice
 	folders      []string // on the host, to be made before the set-up
@@ -77,10 +76,12 @@ func newPlan(p Policy, l launch) (*plan, error) {
 		pl.addSecrets,
 		pl.addHostRun,
 		pl.addOwnFiles,
+		pl.addAudit,
 		pl.addGitSettings, // after every mask, so that git stages none
 		pl.addNetwork,
 		pl.finishEnvironment,
 		pl.chooseFilters,
+		pl.addExplain,
 		pl.settle,
 		pl.checkDir,
 	} {

@@ -115,6 +115,15 @@ type Policy struct {
 	// Without turns layers off. It is the only way to run with less.
 	Without []Layer
 
+	// Explain watches the commands for what they are denied, which slows them. It
+	// only observes. When the jail ends, each denial is a notice and an event.
+	Explain bool
+	// Audit names a file to which each [Event] is appended, as a line of JSON.
+	// Commands cannot change it, even in a grant.
+	Audit string
+	// Observe, if set, gets the same events. It may be called from any goroutine.
+	Observe func(Event)
+
 	// Notify is told of what a user would want to know, but is no error. It may
 	// be called from any goroutine. If nil, notices are dropped.
 	Notify func(Notice)

@@ -71,7 +71,7 @@ func (pl *plan) doubtRemotes(repo *gitrepo.Repository) string {
 func (pl *plan) markNewRepositories() error {
 	var errs []error
 	for _, g := range pl.grants {
-		if g.access != view.Writable || !g.Mode.IsDir() || g.Path == pl.draft {
+		if g.access != view.Writable || !g.Mode.IsDir() || pl.view.Lookup(g.Path).Layer != "" {
 			continue
 		}
 		if !slices.Contains(g.names, ".git") {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -112,11 +113,15 @@ func (pl *plan) checkOutside(dir string) error {
 		return refuse("cannot keep the home in "+pl.policy.Home, "it is in jail's own folder "+dir, "name a folder that lies elsewhere")
 	}
 	for _, g := range pl.grants {
-		if view.Within(g.Path, dir) && !g.kept && (pl.worktree == "" || !view.Within(g.Path, pl.worktree)) {
+		if view.Within(g.Path, dir) && !pl.inKeptWork(g.Path) {
 			return refuse("cannot grant "+g.spelled, "it is in jail's own folder "+dir, "grant a copy that lies elsewhere")
 		}
 	}
 	return nil
+}
+
+func (pl *plan) inKeptWork(name string) bool {
+	return slices.ContainsFunc(pl.grants, func(g grant) bool { return g.kept && view.Within(name, g.Path) })
 }
 
 // checkAfterRun deals with what could not be protected, because it was absent.
@@ -138,5 +143,5 @@ func (pl *plan) checkAfterRun() error {
 			})
 		}
 	}
-	return pl.checkRepositories()
+	return errors.Join(pl.checkRepositories(), pl.markNewRepositories())
 }

@@ -16,9 +16,12 @@ type Result struct {
 	Limit Limit
 
 	WallTime time.Duration
-	// CPUTime counts the command and the children that it waited for.
+	// CPUTime counts the command and the children that it waited for. For a
+	// command with a jail and a cgroup to itself, it counts every process.
 	CPUTime time.Duration
-	// PeakMemory is the largest resident set among those, in bytes.
+	// PeakMemory is the largest resident set among those, in bytes. For a
+	// command with a jail to itself and a Memory limit, and for one that ran into
+	// that limit, it is the most that the limit counted in the whole jail.
 	PeakMemory int64
 
 	// Layers are the layers that were in force.

@@ -22,6 +22,8 @@ type run struct {
 	began   time.Time
 	// readings finish what the session's meters began.
 	readings []func(*Result)
+	// witnesses are told how the command ended, once that is final.
+	witnesses []func(*Result)
 
 	over atomic.Bool
 	// done is closed when result and err are final.
@@ -43,7 +45,7 @@ func start(c *Cmd) (*run, error) {
 	r.streams.handedOver()
 	if err != nil {
 		// Nothing has run, so there is nothing to say that err does not.
-		_ = r.release()
+		_, _ = r.release(), r.leave()
 		return nil, err
 	}
 	r.streams.begin()
@@ -83,6 +85,9 @@ func (r *run) spawn(c *Cmd) (err error) {
 		return r.session.plan.explainSpawn(command, err)
 	}
 	r.session.ran.Store(true)
+	for _, started := range r.session.witnesses {
+		r.witnesses = append(r.witnesses, started(command))
+	}
 	if c.terminal != nil {
 		// Reads can then be interrupted by Close. If not, they still work.
 		_ = syscall.SetNonblock(r.process.Terminal(), true)
@@ -100,7 +105,7 @@ func (r *run) supervise(ctx context.Context, notify func(Notice)) {
 	for _, finish := range r.readings {
 		finish(result)
 	}
-	r.err = errors.Join(err, r.release())
+	errStreams := r.release()
 	if r.streams.allowance.overdrawn() && limit == "" {
 		result.Limit = LimitMaxOutput
 	}
@@ -112,20 +117,28 @@ func (r *run) supervise(ctx context.Context, notify func(Notice)) {
 		}
 		policy.reportLimit(result)
 	}
+	for _, ended := range r.witnesses {
+		ended(result)
+	}
+	r.err = errors.Join(err, errStreams, r.leave())
 }
 
-// release frees what the command held. The terminal comes back before the
-// session is closed, because closing may have something to print.
+// release takes back the terminal and the streams from a command that is over.
 func (r *run) release() error {
-	var err error
 	if r.oneShot && r.session != nil {
 		_, _ = r.session.jail.Close() // the session reports the error
-		r.job.end()
-		err = r.session.close()
 	}
 	r.job.end()
-	r.job.unlisten()
-	return errors.Join(err, r.streams.finish())
+	return r.streams.finish()
+}
+
+// leave closes a one-shot session. Until then a signal must not end the caller.
+func (r *run) leave() error {
+	defer r.job.unlisten()
+	if r.oneShot && r.session != nil {
+		return r.session.close()
+	}
+	return nil
 }
 
 func (r *run) wait() (*Result, error) {

@@ -20,8 +20,9 @@ type session struct {
 	// network is nil unless something may cross between the jail's and the host's.
 	network *network
 
-	meters []meter
-	ran    atomic.Bool // a command has started
+	witnesses []func(nsexec.Command) (ended func(*Result))
+	meters    []meter
+	ran       atomic.Bool // a command has started
 
 	// undo holds what has to happen once every process is gone, last first.
 	undo    []func() error
@@ -55,7 +56,7 @@ func (s *session) setUp(ctx context.Context, p Policy, l launch) error {
 		return err
 	}
 	// A worktree has to exist before it can be planned for.
-	if err := s.claimWork(p); err != nil {
+	if err := s.claimWork(ctx, p); err != nil {
 		return err
 	}
 	if err := s.startAndPlan(p, l); err != nil {

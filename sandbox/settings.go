@@ -53,6 +53,10 @@ func (p *Policy) Set(name, value string) error {
 		p.Worktree = value
 	case "draft":
 		p.Draft = value
+	case "audit":
+		p.Audit = value
+	case "explain":
+		p.Explain = value != "false"
 	case "seccomp":
 		p.Seccomp = value
 	case "without":

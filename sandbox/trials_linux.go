@@ -35,7 +35,7 @@ func runTrials(ctx context.Context, p Policy) (findings map[Guarantee]finding, e
 	}
 	// A probe asks nobody, and leaves nothing behind.
 	p.Notify, p.Approve, p.Worktree, p.Draft, p.MaxParallel = nil, nil, "", "", 0
-	p.Setup = nil
+	p.Setup, p.Audit, p.Observe, p.Explain = nil, "", nil, false
 	if _, err := os.Stat(pl.keptHome); err != nil {
 		p.Home = ""
 	}

@@ -18,7 +18,7 @@ import (
 )
 
 // claimWork makes or resumes the policy's worktree or draft.
-func (s *session) claimWork(p Policy) error {
+func (s *session) claimWork(ctx context.Context, p Policy) error {
 	if p.Worktree == "" && p.Draft == "" {
 		return nil
 	}
@@ -32,12 +32,12 @@ func (s *session) claimWork(p Policy) error {
 	if err != nil {
 		return err
 	}
-	run, err := workStore().Claim(context.Background(), request)
+	run, err := workStore().Claim(ctx, request)
 	if err != nil {
 		return workError(cannotUse(request), err)
 	}
 	s.undo = append(s.undo, func() error {
-		return workError("cannot remove the unused "+string(request.Kind)+" "+request.Name, run.End(context.Background(), s.ran.Load()))
+		return workError("cannot remove the unused "+string(request.Kind)+" "+request.Name, run.End(context.WithoutCancel(ctx), s.ran.Load()))
 	})
 	return nil
 }

@@ -62,6 +62,9 @@ var policyFlags = [...]flag{
 	{"profile", "NAME", groupPolicy, "start from one of your profiles, or claude or codex", nil},
 	{"seccomp", "FILE", groupPolicy, "add a system call filter, as JSON or compiled BPF", nil},
 	{"without", "LAYER", groupPolicy, "run without namespaces, proc, landlock, seccomp, overlay or cgroup", nil},
+
+	{"explain", "", groupOutput, "end with what was denied, and the flags that allow it", nil},
+	{"audit", "FILE", groupOutput, "append what happens to a log, as JSON Lines", nil},
 }
 
 // Flags that several verbs take.

@@ -53,7 +53,7 @@ func withoutExit(err error) error {
 }
 
 func (in *invocation) printNotice(n sandbox.Notice) {
-	vital := []sandbox.NoticeKind{sandbox.NoticeWeaker, sandbox.NoticeAppeared, sandbox.NoticeSetAside, sandbox.NoticeLimit}
+	vital := []sandbox.NoticeKind{sandbox.NoticeWeaker, sandbox.NoticeAppeared, sandbox.NoticeSetAside, sandbox.NoticeLimit, sandbox.NoticeNotCarried}
 	if !in.quiet || slices.Contains(vital, n.Kind) {
 		say(n.Message, n.Hint)
 	}

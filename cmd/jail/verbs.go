@@ -34,8 +34,7 @@ func verbs() []verb {
 			name: "policy", summary: "print the resolved policy; run nothing", run: runPolicy,
 			policy: true, flags: []flag{jsonFlag},
 		},
-		trustVerb(),
-	}, warmVerbs(), reviewVerbs(), []verb{
+	}, explainVerbs(), []verb{trustVerb()}, warmVerbs(), reviewVerbs(), auditVerbs(), []verb{
 		{name: "version", summary: "print jail's version", run: runVersion},
 		{name: "help", operands: []string{"[VERB]"}, summary: "explain a verb and its flags", run: runHelp},
 	})

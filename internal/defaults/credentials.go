@@ -45,6 +45,7 @@ var credentials = []group{
 	{"an agent's login", "~", ".claude.json .gemini/oauth_creds.json .gemini/.env .qwen/oauth_creds.json .copilot/config.json"},
 	{"an agent's login", "$XDG_CONFIG_HOME/github-copilot $XDG_CONFIG_HOME/cursor/auth.json $XDG_DATA_HOME/opencode/auth.json", "."},
 
+	{"the login of an agent that ran in jail", "~/.local/share", "jail"},
 	{"a keyring", "$XDG_DATA_HOME", "keyrings kwalletd python_keyring"},
 	{"certificates and their keys", "~/.pki $XDG_DATA_HOME/pki $XDG_DATA_HOME/mkcert", "."},
 	{"a password store", "$PASSWORD_STORE_DIR ~/.password-store $XDG_DATA_HOME/gopass ~/.op ~/.1password", "."},

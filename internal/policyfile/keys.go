@@ -48,4 +48,6 @@ var Keys = [...]Key{
 	{"worktree", Text, false}, {"draft", Text, false},
 
 	{"seccomp", Path, false}, {"without", Text, true},
+
+	{"audit", Path, false}, {"explain", Boolean, false},
 }

@@ -1,0 +1,3 @@
+package main
+
+func auditVerbs() []verb { return nil }
