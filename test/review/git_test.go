@@ -90,6 +90,14 @@ func TestHiddenPathsFollowIntoTheWorktree(t *testing.T) {
 	equal(t, d.Jail("diff", "w").OK(t), "")
 }
 
+func TestGrantInsideTheWorktree(t *testing.T) {
+	d := newCheckout(t, worktreeFlags(), "")
+	equal(t, d.work("echo made-up > .env"), "")
+	equal(t, d.work("cat .env"), "")
+	d.flags = append(d.flags, "--ro", d.list()[0].Dir+"/.env")
+	equal(t, d.work("cat .env"), "made-up\n")
+}
+
 func TestRepositoryBegunInADraft(t *testing.T) {
 	d := newCheckout(t, draftFlags(), "echo a > a")
 	d.sh("rm -rf .git")
