@@ -28,7 +28,7 @@ func TestKernels(t *testing.T) {
 			t.Run("guarantees", func(t *testing.T) {
 				// These launch hundreds of jails, which takes minutes in an emulator,
 				// so they run on the oldest kernel alone.
-				skip := "LifetimeJailIsKilled|LifetimeDaemons|RandomRules"
+				skip := "LifetimeJailIsKilled|LifetimeDaemons|RandomRules|CredentialsStayHidden"
 				if kernel.Name == guest.Linux61.Name {
 					skip = ""
 				}
