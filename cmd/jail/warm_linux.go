@@ -1,0 +1,138 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/jail/jail/internal/terminal"
+	"github.com/jail/jail/internal/warm"
+	"github.com/jail/jail/sandbox"
+	"golang.org/x/sys/unix"
+)
+
+func runStart(ctx context.Context, in *invocation) (int, error) {
+	if warm.IsHolder() {
+		return 0, warm.Hold(ctx, in.operands[0], func() (sandbox.Policy, error) {
+			err := in.assemblePolicy()
+			return in.policy, err
+		})
+	}
+	return 0, warm.Start(in.operands[0], in.printNotice)
+}
+
+func runAllow(_ context.Context, in *invocation) (int, error) {
+	return 0, warm.Allow(in.operands[0], in.operands[1])
+}
+
+func runStop(_ context.Context, in *invocation) (int, error) {
+	return 0, warm.Stop(in.operands[0], in.printNotice)
+}
+
+// warmRows returns the jails' rows of `jail list`.
+func warmRows() ([]*sandbox.Work, error) { return warm.List() }
+
+func runExec(_ context.Context, in *invocation) (int, error) {
+	for _, s := range in.settings {
+		if err := in.policy.Set(s.name, s.value); err != nil {
+			return 0, err
+		}
+	}
+	var writable []string
+	var unreachable error
+	if in.report != "" {
+		writable, unreachable = warm.Writable(in.operands[0])
+	}
+	report, err := newReport(in.report, writable)
+	if err != nil {
+		return 0, err
+	}
+	if unreachable != nil {
+		return 0, errors.Join(unreachable, report.write(nil, unreachable))
+	}
+	result, err := execute(in, report)
+	if err = errors.Join(err, report.write(result, err)); err != nil {
+		return 0, err
+	}
+	mimicSignal(result.Signal)
+	return result.Status(), nil
+}
+
+func execute(in *invocation, report *report) (*sandbox.Result, error) {
+	console := new(console)
+	command := warm.Command{
+		Args: in.command, Dir: in.policy.Dir, Env: in.policy.Env, ExtraFiles: substitutedPipes(in.command),
+		Notify: func(n sandbox.Notice) {
+			report.note(n)
+			console.aside(func() { in.printNotice(n) })
+		},
+	}
+	if terminal.Is(unix.Stdin) {
+		command.Terminal = windowSize()
+	}
+	// Signals are caught before the command can be seen to run, so that none
+	// meant for it ends this process instead.
+	signals := make(chan os.Signal, 32)
+	for _, sig := range [...]syscall.Signal{
+		unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGABRT, unix.SIGWINCH,
+	} {
+		if !signal.Ignored(sig) {
+			signal.Notify(signals, sig)
+		}
+	}
+	started := make(chan *warm.Process, 1)
+	go forward(signals, started)
+	process, err := warm.Exec(in.operands[0], command)
+	if err != nil {
+		return nil, err
+	}
+	started <- process
+	if process.Master != nil {
+		defer console.attach(process.Master, process.Screen)()
+	}
+	return process.Wait()
+}
+
+// startPatience is how long a signal waits for the command that it is meant for.
+// After that the jail is probably waiting for a slot, and the user gives up.
+const startPatience = 2 * time.Second
+
+// forward passes signals on to the command, once that has started.
+func forward(signals <-chan os.Signal, started <-chan *warm.Process) {
+	var process *warm.Process
+	for caught := range signals {
+		sig, _ := caught.(syscall.Signal)
+		if process == nil {
+			select {
+			case process = <-started:
+			case <-time.After(startPatience):
+				if sig != unix.SIGWINCH {
+					_ = terminal.Raise(sig, false) // it fails only for a bad number
+				}
+				continue
+			}
+		}
+		if sig == unix.SIGWINCH && process.Master != nil {
+			resize(process.Master)
+		} else {
+			process.Signal(sig, fromTerminal(sig))
+		}
+	}
+}
+
+// fromTerminal guesses whether a signal was sent to a whole process group.
+func fromTerminal(sig syscall.Signal) bool {
+	if sig != unix.SIGINT && sig != unix.SIGQUIT && sig != unix.SIGWINCH {
+		return false
+	}
+	tty, err := terminal.OpenControlling()
+	if err != nil {
+		return false
+	}
+	defer unix.Close(tty)
+	group, err := terminal.Foreground(tty)
+	return err == nil && group == unix.Getpgrp()
+}

@@ -1,0 +1,19 @@
+//go:build !linux
+
+package main
+
+import (
+	"context"
+
+	"github.com/jail/jail/sandbox"
+)
+
+var runStart, runExec, runAllow, runStop = notLinux, notLinux, notLinux, notLinux
+
+// notLinux fails as every jail does on this system.
+func notLinux(ctx context.Context, in *invocation) (int, error) {
+	_, err := in.policy.Open(ctx)
+	return 0, err
+}
+
+func warmRows() ([]*sandbox.Work, error) { return nil, nil }

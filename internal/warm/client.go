@@ -1,0 +1,189 @@
+//go:build linux
+
+package warm
+
+import (
+	"errors"
+	"io"
+	"os"
+	"time"
+
+	"github.com/jail/jail/internal/spelling"
+	"github.com/jail/jail/sandbox"
+	"golang.org/x/sys/unix"
+)
+
+// kind is that of a jail's row among worktrees and drafts.
+const kind sandbox.WorkKind = "jail"
+
+// A client is a connection to a holder.
+type client struct {
+	*link
+	name   string
+	holder int // its pid
+	notify func(sandbox.Notice)
+}
+
+func connect(name string, notify func(sandbox.Notice)) (*client, error) {
+	if err := checkName(name); err != nil {
+		return nil, err
+	}
+	c := &client{name: name, notify: notify}
+	sockets, err := openFolder(false)
+	if err != nil {
+		return nil, c.explain(err)
+	}
+	defer sockets.Close()
+	if c.link, err = sockets.dial(name); err != nil {
+		failure := c.explain(err)
+		names, _ := sockets.names() // for a better hint
+		if other, ok := spelling.Nearest(name, names); ok && errors.Is(err, errAbsent) {
+			failure.Hint = "did you mean " + other + "?"
+		}
+		return nil, failure
+	}
+	// The streams and variables of a request are for this user's eyes only.
+	peer, err := c.peer()
+	if err == nil && int(peer.Uid) != os.Geteuid() {
+		err = errors.New("it belongs to another user")
+	}
+	if err != nil {
+		_ = c.Close()
+		return nil, c.explain(err)
+	}
+	c.holder = int(peer.Pid)
+	return c, nil
+}
+
+func (c *client) explain(err error) *sandbox.SetupError {
+	failure := &sandbox.SetupError{What: "cannot reach the jail " + c.name, Err: errnoOf(err)}
+	switch {
+	case errors.Is(err, errAbsent):
+		failure.Hint = "jail start " + c.name + " --rw . starts it, and jail list shows those that run"
+	case errors.Is(err, errVersion):
+		failure.Hint = "jail stop " + c.name + " ends it; then start it again"
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, unix.ECONNRESET):
+		failure.What, failure.Err = "lost the jail "+c.name, errors.New("the process that held it has ended")
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		failure.Err = errors.New("it does not answer")
+	}
+	return failure
+}
+
+// ask sends a request, and returns the first answer that is not a notice.
+func (c *client) ask(request *message) (*message, error) {
+	// A holder that turns a client away says why, and hangs up unread.
+	if err := c.send(request); err != nil && !errors.Is(err, unix.EPIPE) && !errors.Is(err, unix.ECONNRESET) {
+		return nil, c.explain(err)
+	}
+	return c.await()
+}
+
+// await returns an answer even when that holds an error.
+func (c *client) await() (*message, error) {
+	for {
+		m, err := c.receive()
+		switch {
+		case err != nil:
+			return nil, c.explain(err)
+		case m.Notice == nil:
+			return m, m.err()
+		case c.notify != nil:
+			c.notify(m.Notice.unpack())
+		}
+	}
+}
+
+// Allow is [sandbox.Jail.Allow] for the jail of that name.
+func Allow(name, host string) error {
+	c, err := connect(name, nil)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	_, err = c.ask(&message{Op: opAllow, Host: text(host)})
+	return err
+}
+
+// Stop returns once every process in the jail is gone, and its name is free.
+func Stop(name string, notify func(sandbox.Notice)) error {
+	c, err := connect(name, notify)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	if _, err = c.ask(&message{Op: opStop}); errors.Is(err, errVersion) && c.holder > 0 {
+		return c.terminate()
+	}
+	return err
+}
+
+// terminate stops a holder of any version, but hears none of its notices.
+func (c *client) terminate() error {
+	process, err := unix.PidfdOpen(c.holder, 0)
+	if err != nil {
+		return c.explain(err)
+	}
+	defer unix.Close(process)
+	if err := unix.PidfdSendSignal(process, unix.SIGTERM, nil, 0); err != nil {
+		return c.explain(err)
+	}
+	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
+		_, err = unix.Poll([]unix.PollFd{{Fd: int32(process), Events: unix.POLLIN}}, -1)
+	}
+	return err
+}
+
+// List returns a row for each of the user's jails, sorted by name. It removes
+// the sockets that killed holders have left.
+func List() ([]*sandbox.Work, error) {
+	sockets, err := openFolder(false)
+	if errors.Is(err, errAbsent) {
+		return nil, nil
+	} else if err != nil {
+		return nil, &sandbox.SetupError{What: "cannot list the jails", Err: err}
+	}
+	defer sockets.Close()
+	names, err := sockets.names()
+	var rows []*sandbox.Work
+	for _, name := range names {
+		row := &sandbox.Work{Name: name, Kind: kind, State: stateUnknown}
+		switch s, err := describe(name); {
+		case errors.Is(err, errAbsent):
+			continue
+		case err != nil:
+			row.Problem = err.Error()
+		default:
+			row.State, row.Target, row.Created = s.State, string(s.Folder), s.Created
+		}
+		rows = append(rows, row)
+	}
+	return rows, err
+}
+
+// Writable returns the paths that the jail of that name may change.
+func Writable(name string) ([]string, error) {
+	s, err := describe(name)
+	if err != nil {
+		return nil, err
+	}
+	return convert[string](s.Writable), nil
+}
+
+func describe(name string) (*status, error) {
+	c, err := connect(name, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer c.Close()
+	if err := c.SetReadDeadline(time.Now().Add(patience)); err != nil {
+		return nil, err
+	}
+	answer, err := c.ask(&message{Op: opDescribe})
+	if err != nil {
+		return nil, err
+	} else if answer.Status == nil {
+		return nil, errGarbled
+	}
+	return answer.Status, nil
+}
