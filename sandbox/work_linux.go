@@ -109,9 +109,6 @@ func (pl *plan) addDraft(w *review.Work, r review.Request) error {
 
 func (pl *plan) addWorktree(w *review.Work, r review.Request) (err error) {
 	top := w.Tree()
-	for i, g := range pl.grants {
-		pl.grants[i].kept = view.Within(g.Path, top) // such as --ro for its .env
-	}
 	rule := view.Rule{Rank: view.Fixed, Reason: "--worktree " + r.Name}
 	if w.Kind == "" { // the policy is only being shown
 		rule.Path, rule.Access, rule.Folder = top, view.Writable, true
