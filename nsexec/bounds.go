@@ -70,7 +70,10 @@ func (b *Bounds) apply(pid int) error {
 	if err := unix.Prlimit(pid, unix.RLIMIT_NPROC, nil, &old); err != nil {
 		return err
 	}
-	return unix.Prlimit(pid, unix.RLIMIT_NPROC, &unix.Rlimit{Cur: min(old.Cur, b.Processes), Max: min(old.Max, b.Processes)}, nil)
+	// This thread's filter may refuse to set another process's limits.
+	done, lower := make(chan error), unix.Rlimit{Cur: min(old.Cur, b.Processes), Max: min(old.Max, b.Processes)}
+	go func() { done <- unix.Prlimit(pid, unix.RLIMIT_NPROC, &lower, nil) }()
+	return <-done
 }
 
 // detach polls, because the news that the child has stopped goes to the reaper.

@@ -44,6 +44,7 @@ func (pl *plan) chooseFilters() error {
 	}{
 		{seccomp.Default, true},
 		{seccomp.NoAsyncSignals, pl.landlockABI < landlock.ScopeABI && pl.reachesTerminal()},
+		{seccomp.NoForeignLimits, bare || pl.launch.staysOpen},
 		{seccomp.NoInternet, bare && p.Network != NetworkHost},
 		{seccomp.NoSharedIPC, bare},
 		{seccomp.NoLocalSockets, bare && pl.landlockABI < landlock.SocketABI},

@@ -13,7 +13,7 @@ type Jail struct {
 // Open sets up a jail. It lasts until [Jail.Close], until ctx is done, or until
 // the calling process ends. An error is a [*SetupError] or an [*UnsupportedError].
 func (p Policy) Open(ctx context.Context) (*Jail, error) {
-	s, err := open(ctx, p, launch{})
+	s, err := open(ctx, p, launch{staysOpen: true})
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +40,9 @@ func (j *Jail) Done() <-chan struct{} { return j.session.ended() }
 
 // A launch is what a jail has to know of its one command before it is set up.
 type launch struct {
-	files []int
+	// staysOpen says that there will be several instead.
+	staysOpen bool
+	files     []int
 	// terminal says that the command will share the controlling terminal.
 	terminal bool
 	// started, if set, is called once the jail's first process exists.

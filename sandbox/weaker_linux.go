@@ -26,7 +26,7 @@ var weaknesses = [...]weakness{
 	{[]Layer{LayerNamespaces}, GuaranteeWrites, 0, "modes, times and attributes of your files can be changed"},
 	{[]Layer{LayerNamespaces}, GuaranteeWrites, landlock.TruncateABI, "on this kernel your files can be truncated"},
 	{[]Layer{LayerNamespaces}, GuaranteeSecrets, 0, "nothing in a writable grant is hidden, .env included, and names of files can be found"},
-	{[]Layer{LayerNamespaces}, GuaranteeProcesses, 0, "host processes can be seen, and their priority and limits lowered"},
+	{[]Layer{LayerNamespaces}, GuaranteeProcesses, 0, "host processes can be seen, and their priority lowered"},
 	{[]Layer{LayerNamespaces}, GuaranteeProcesses, landlock.ScopeABI, "on this kernel they can be signalled"},
 	{[]Layer{LayerNamespaces}, GuaranteeRepository, 0, "git's hooks and configuration in a grant are only checked after the run"},
 	{[]Layer{LayerNamespaces}, GuaranteeLifetime, 0, "processes outlive the jail if its first process is killed"},

@@ -9,6 +9,8 @@ var (
 	defaultBPF string
 	//go:embed bpf/amd64/no-async-signals.bpf
 	noAsyncSignalsBPF string
+	//go:embed bpf/amd64/no-foreign-limits.bpf
+	noForeignLimitsBPF string
 	//go:embed bpf/amd64/no-internet.bpf
 	noInternetBPF string
 	//go:embed bpf/amd64/no-local-sockets.bpf

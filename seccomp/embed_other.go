@@ -6,9 +6,10 @@ package seccomp
 const nativeArch = 0
 
 const (
-	defaultBPF        = ""
-	noAsyncSignalsBPF = ""
-	noInternetBPF     = ""
-	noLocalSocketsBPF = ""
-	noSharedIPCBPF    = ""
+	defaultBPF         = ""
+	noAsyncSignalsBPF  = ""
+	noForeignLimitsBPF = ""
+	noInternetBPF      = ""
+	noLocalSocketsBPF  = ""
+	noSharedIPCBPF     = ""
 )

@@ -31,6 +31,11 @@ const (
 	// Landlock's signal scope.
 	NoAsyncSignals Filter = "no-async-signals"
 
+	// NoForeignLimits lets a process set no resource limits but its own. It
+	// guards a first process that other commands depend on, or host processes
+	// that can be seen.
+	NoForeignLimits Filter = "no-foreign-limits"
+
 	// NoInternet refuses IPv4 and IPv6 sockets. It stands in for a network
 	// namespace.
 	NoInternet Filter = "no-internet"
@@ -46,7 +51,7 @@ const (
 
 // Filters returns every built-in filter.
 func Filters() []Filter {
-	return []Filter{Default, NoAsyncSignals, NoInternet, NoLocalSockets, NoSharedIPC}
+	return []Filter{Default, NoAsyncSignals, NoForeignLimits, NoInternet, NoLocalSockets, NoSharedIPC}
 }
 
 // Profile returns the source of f for goarch, which is "amd64" or "arm64". The
@@ -61,6 +66,8 @@ func (f Filter) Profile(goarch string) specs.LinuxSeccomp {
 		profile.Syscalls = defaultRules()
 	case NoAsyncSignals:
 		profile.Syscalls = noAsyncSignalsRules()
+	case NoForeignLimits:
+		profile.Syscalls = noForeignLimitsRules()
 	case NoInternet:
 		profile.Syscalls = noInternetRules()
 	case NoLocalSockets:
@@ -87,6 +94,8 @@ func (f Filter) Program() Program {
 		return Program(defaultBPF)
 	case NoAsyncSignals:
 		return Program(noAsyncSignalsBPF)
+	case NoForeignLimits:
+		return Program(noForeignLimitsBPF)
 	case NoInternet:
 		return Program(noInternetBPF)
 	case NoLocalSockets:

@@ -1,5 +1,7 @@
 package seccomp
 
+import "github.com/opencontainers/runtime-spec/specs-go"
+
 func noAsyncSignalsRules() []rule {
 	return []rule{
 		// Passing O_ASYNC to open has no effect, so these are the only two
@@ -7,6 +9,12 @@ func noAsyncSignalsRules() []rule {
 		refuse("fcntl fcntl64", arg(1).is(fSetfl), arg(2).masked(oAsync, oAsync)),
 		refuse("ioctl", arg(1).is(fioasync)),
 	}
+}
+
+func noForeignLimitsRules() []rule {
+	// The kernel asks only for the same user, and takes the id of any thread.
+	const pid, limit = arg(0), arg(2)
+	return []rule{refuse("prlimit64", pid.register(specs.OpNotEqual, 0), limit.register(specs.OpNotEqual, 0))}
 }
 
 func noInternetRules() []rule {

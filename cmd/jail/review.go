@@ -17,7 +17,7 @@ func reviewVerbs() []verb {
 	}
 	name := []string{"NAME"}
 	return []verb{
-		{name: "list", summary: "list the worktrees and drafts", flags: []flag{jsonFlag}, run: runList},
+		{name: "list", summary: "list the worktrees, drafts and open jails", flags: []flag{jsonFlag}, run: runList},
 		{
 			name: "diff", operands: name, summary: "show the changes in a worktree or draft",
 			flags: []flag{option("stat", "show one line for each file", &stat)},

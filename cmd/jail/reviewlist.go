@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -20,7 +21,9 @@ type listing struct {
 
 func runList(ctx context.Context, in *invocation) (int, error) {
 	unrecovered := in.recoverRuns(ctx)
-	items, err := sandbox.ListWork(ctx)
+	items, errWork := sandbox.ListWork(ctx)
+	jails, errJails := warmRows()
+	items, err := append(items, jails...), errors.Join(errWork, errJails)
 	if err == nil && unrecovered != nil {
 		printError(unrecovered) // the list is still of use
 	}
@@ -82,6 +85,8 @@ func sizeOf(w *sandbox.Work) string {
 	switch {
 	case w.Problem != "":
 		return "?"
+	case w.Kind == "jail":
+		return "-"
 	case parts == nil:
 		return "none"
 	}
