@@ -3,6 +3,7 @@ package sandbox
 import (
 	"errors"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -20,7 +21,7 @@ type setting struct{ name, value string }
 // an error, which is a [*SetupError], the policy is as it was.
 func (p *Policy) Load(file string) error {
 	return p.load(newLoader(), func(l *policyfile.Loader) error {
-		name, err := filepath.Abs(file)
+		name, err := fromHere(file)
 		if err != nil {
 			return err
 		}
@@ -32,6 +33,15 @@ func (p *Policy) Load(file string) error {
 // or else for the built-in profile of that name.
 func (p *Policy) LoadProfile(name string) error {
 	return p.load(newLoader(), func(l *policyfile.Loader) error { return l.LoadProfile(name) })
+}
+
+// fromHere makes a path absolute. Unlike filepath.Abs, it leaves ".." to the kernel.
+func fromHere(name string) (_ string, err error) {
+	var cwd string
+	if !filepath.IsAbs(name) {
+		cwd, err = os.Getwd()
+	}
+	return policyfile.Absolute(name, cwd, callerHome()), err
 }
 
 func newLoader() *policyfile.Loader {
@@ -47,9 +57,7 @@ func (p *Policy) load(l *policyfile.Loader, read func(*policyfile.Loader) error)
 		}
 		return setup
 	}
-	next := *p
-	next.origins = map[setting]string{}
-	maps.Copy(next.origins, p.origins)
+	next := p.detached()
 	for _, s := range l.Settings {
 		var err error
 		if s.Key.Name == "env-file" {
@@ -66,22 +74,41 @@ func (p *Policy) load(l *policyfile.Loader, read func(*policyfile.Loader) error)
 		next.origins[setting{s.Key.Name, s.Value}] = s.Origin
 	}
 	for _, f := range l.Files {
-		next.sources = append(slices.Clip(next.sources), f.Path)
+		next.sources = append(next.sources, f.Path)
 	}
 	*p = next
 	return nil
 }
 
+// detached returns a copy that can grow without touching the policy's other
+// copies: a host may load a different file into each copy of one base.
+func (p Policy) detached() Policy {
+	for _, list := range []*[]string{
+		&p.ReadWrite, &p.ReadOnly, &p.Hidden, &p.Devices, &p.Sockets, &p.Setup, &p.Env,
+		&p.AllowNet, &p.DenyNet, &p.Publish, &p.Secrets, &p.sources,
+	} {
+		*list = slices.Clip(*list)
+	}
+	origins := map[setting]string{}
+	maps.Copy(origins, p.origins)
+	p.HostPorts, p.Without, p.origins = slices.Clip(p.HostPorts), slices.Clip(p.Without), origins
+	return p
+}
+
 func (p *Policy) addEnvFile(file string, read func(string) ([]byte, error)) error {
-	data, err := read(file)
+	var data []byte
+	name, err := fromHere(file)
+	if err == nil {
+		data, err = read(name)
+	}
 	if err != nil {
 		return &SetupError{What: "cannot read the variables in " + file, Err: err, Hint: "--env-file takes a file of NAME=VALUE lines"}
 	}
 	pairs, err := dotenv.Parse(string(textfile.Clean(data)))
 	if err != nil {
-		return &SetupError{What: "cannot read the variables in " + file, Err: err, Hint: `each line is NAME=VALUE, NAME="VALUE" or a # comment`}
+		return &SetupError{What: "cannot read the variables in " + file, Err: err, Hint: `each line is NAME=VALUE, NAME="VALUE" or a # comment; in NAME='VALUE' nothing is expanded`}
 	}
-	p.Env, p.sources = append(p.Env, pairs...), append(slices.Clip(p.sources), file)
+	p.Env, p.sources = append(p.Env, pairs...), append(slices.Clip(p.sources), name)
 	return nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -38,15 +39,29 @@ func prepareHome(ctx context.Context, p Policy) error {
 	if err := os.MkdirAll(pl.keptHome, 0o700); err != nil {
 		return &SetupError{What: what, Err: err}
 	}
-	home, err := lockFolder(ctx, pl.keptHome)
+	home, err := os.OpenFile(pl.keptHome, os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0)
 	if err != nil {
 		return &SetupError{What: what, Err: err}
 	}
 	defer home.Close()
 	sum := sha256.Sum256([]byte(strings.Join(p.Setup, "\x00")))
 	mark := "1 " + hex.EncodeToString(sum[:]) + "\n"
+	// A command can lock its own home, which must not hold up a prepared one.
 	if readMark(home) == mark {
 		return nil
+	}
+	waiting := func() {
+		p.notify(Notice{Kind: NoticeWaiting, Subject: p.Home, Message: "waiting for another jail to prepare the home " + p.Home})
+	}
+	if err := lockFolder(ctx, home, sync.OnceFunc(waiting)); err != nil {
+		return &SetupError{What: what, Err: err}
+	}
+	if readMark(home) == mark {
+		return nil
+	}
+	// Commands that fail half-way leave a home that no earlier mark describes.
+	if err := removeMark(home); err != nil {
+		return &SetupError{What: what, Err: err, Hint: "remove " + preparedMark + " from it"}
 	}
 	if err := runSetup(ctx, p); err != nil {
 		return err
@@ -67,8 +82,11 @@ func runSetup(ctx context.Context, p Policy) error {
 		cmd.Stdout, cmd.Stderr = &output, &output
 		err := cmd.Run()
 		if exit, ok := errors.AsType[*ExitError](err); ok {
-			lines := strings.Split(strings.TrimSpace(string(output)), "\n")
-			return refuse("the setup command `"+script+"` failed", exit.Error(), "it ended with: "+strings.Join(lines[max(len(lines)-5, 0):], " | "))
+			hint := "it printed nothing; every setup command runs again next time"
+			if lines := strings.Split(strings.TrimSpace(string(output)), "\n"); lines[0] != "" {
+				hint = "it ended with: " + strings.Join(lines[max(len(lines)-5, 0):], " | ")
+			}
+			return refuse("the setup command `"+script+"` failed", exit.Error(), hint)
 		} else if err != nil {
 			return err
 		}
@@ -77,21 +95,15 @@ func runSetup(ctx context.Context, p Policy) error {
 }
 
 // lockFolder makes jails that start at once wait for the first one's setup.
-func lockFolder(ctx context.Context, dir string) (*os.File, error) {
-	f, err := os.OpenFile(dir, os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0)
-	for err == nil {
-		if err = unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB); err == nil {
-			return f, nil
+func lockFolder(ctx context.Context, dir *os.File, waiting func()) error {
+	for ctx.Err() == nil {
+		if err := unix.Flock(int(dir.Fd()), unix.LOCK_EX|unix.LOCK_NB); !errors.Is(err, unix.EWOULDBLOCK) {
+			return err
 		}
-		if errors.Is(err, unix.EWOULDBLOCK) {
-			time.Sleep(20 * time.Millisecond)
-			err = context.Cause(ctx)
-		}
-		if err != nil {
-			err = errors.Join(err, f.Close())
-		}
+		waiting()
+		time.Sleep(20 * time.Millisecond)
 	}
-	return nil, err
+	return context.Cause(ctx)
 }
 
 func openMark(home *os.File, flags int) (*os.File, error) {
@@ -116,8 +128,15 @@ func readMark(home *os.File) string {
 	return string(data)
 }
 
+func removeMark(home *os.File) error {
+	if err := unix.Unlinkat(int(home.Fd()), preparedMark, 0); !errors.Is(err, unix.ENOENT) {
+		return err
+	}
+	return nil
+}
+
 func writeMark(home *os.File, mark string) error {
-	if err := unix.Unlinkat(int(home.Fd()), preparedMark, 0); err != nil && !errors.Is(err, unix.ENOENT) {
+	if err := removeMark(home); err != nil {
 		return err
 	}
 	f, err := openMark(home, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL)

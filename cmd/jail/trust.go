@@ -20,14 +20,15 @@ func trustVerb() verb {
 }
 
 func runTrust(revoke bool) (int, error) {
+	if revoke {
+		return 0, sandbox.DistrustProject(".")
+	}
 	project, err := sandbox.FindProject(".")
 	switch {
 	case err != nil:
 		return 0, err
 	case project == nil:
 		return 0, &usageError{"there is no jail.toml here, or at the top of this repository", `write one, starting with rw = ["."]`}
-	case revoke:
-		return 0, project.Distrust()
 	}
 	text := printable.Line(project.Path) + " grants:\n"
 	for _, grant := range project.Grants {
@@ -39,8 +40,9 @@ func runTrust(revoke bool) (int, error) {
 	if err := printText(text); err != nil {
 		return 0, err
 	}
-	if isTerminal(os.Stdin) && isTerminal(os.Stdout) {
-		if err := printText("Approve? [y/N] "); err != nil {
+	// Whoever pipes the list to a pager has not agreed to it yet.
+	if isTerminal(os.Stdin) {
+		if _, err := os.Stderr.WriteString("Approve? [y/N] "); err != nil {
 			return 0, err
 		}
 		answer, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no answer is a no
@@ -49,7 +51,7 @@ func runTrust(revoke bool) (int, error) {
 		}
 	}
 	if err := project.Trust(); err != nil {
-		return 0, &sandbox.SetupError{What: "cannot record the approval", Err: err}
+		return 0, err
 	}
 	return 0, printText("Approved, until it changes.\n")
 }

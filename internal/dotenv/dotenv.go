@@ -12,11 +12,17 @@ import (
 
 const blank = " \t"
 
+// Through references, a few lines could otherwise fill the memory.
+const (
+	maxValue = 128 << 10 // the kernel's bound on one variable
+	maxTotal = 2 << 20
+)
+
 // Parse returns the NAME=VALUE pairs of a file with plain line ends. An error
 // gives the line, but none of its text, which may be a secret.
 func Parse(text string) ([]string, error) {
 	var pairs []string
-	known := map[string]string{}
+	known, total := map[string]string{}, 0
 	for rest := text; ; {
 		if rest = strings.TrimLeft(rest, blank+"\n"); rest == "" {
 			return pairs, nil
@@ -26,6 +32,9 @@ func Parse(text string) ([]string, error) {
 			continue
 		}
 		name, value, after, err := assignment(rest, known)
+		if total += len(value); err == nil && total > maxTotal {
+			err = errors.New("the values add up to more than 2 MiB")
+		}
 		if err != nil {
 			return nil, fmt.Errorf("line %d: %w", 1+strings.Count(text[:len(text)-len(rest)], "\n"), err)
 		}
@@ -48,10 +57,9 @@ func assignment(text string, known map[string]string) (name, value, rest string,
 		for _, comment := range []string{" #", "\t#"} {
 			value, _, _ = strings.Cut(value, comment)
 		}
-		value = expand(strings.Trim(value, blank), known, false)
+		value, err = expand(strings.Trim(value, blank), known, false)
 	}
-	const longest = 128 << 10 // the kernel's bound on one variable
-	if len(value) >= longest || strings.Contains(value, "\x00") {
+	if len(name)+len("=")+len(value) >= maxValue || strings.Contains(value, "\x00") {
 		err = errors.New("the value is longer than 128 KiB, or holds a NUL byte")
 	}
 	return name, value, rest, err
@@ -79,38 +87,7 @@ func unquote(text string, known map[string]string) (value, rest string, err erro
 		return "", "", errors.New("there is more after the closing quote")
 	}
 	if value = text[1:end]; quote == '"' {
-		value = expand(value, known, true)
+		value, err = expand(value, known, true)
 	}
-	return value, rest, nil
-}
-
-// expand replaces $NAME and ${NAME} where the file has set that name already.
-func expand(text string, known map[string]string, escapes bool) string {
-	const bound = 1 << 20 // a few lines could otherwise double it without end
-	var b strings.Builder
-	for len(text) > 0 && b.Len() < bound {
-		if escapes && text[0] == '\\' && len(text) > 1 {
-			if i := strings.IndexByte(`nrt"\$`, text[1]); i >= 0 {
-				b.WriteByte("\n\r\t\"\\$"[i])
-				text = text[2:]
-				continue
-			}
-		}
-		if text[0] == '$' {
-			inner, braced := strings.CutPrefix(text[1:], "{")
-			name, rest := leadingName(inner, "")
-			closed := !braced
-			if braced {
-				rest, closed = strings.CutPrefix(rest, "}")
-			}
-			if value, ok := known[name]; ok && closed {
-				b.WriteString(value)
-				text = rest
-				continue
-			}
-		}
-		b.WriteByte(text[0])
-		text = text[1:]
-	}
-	return b.String()
+	return value, rest, err
 }

@@ -18,6 +18,8 @@ type Loader struct {
 	Home, Profiles string
 	// RegularOnly refuses a pipe or a device, on which reading could wait for ever.
 	RegularOnly bool
+	// Vet, if set, sees each file before it is parsed. Its error ends the loading.
+	Vet func(File) error
 
 	// Settings have their paths made absolute. Those of a file follow those of
 	// what it extends.
@@ -46,8 +48,24 @@ func (l *Loader) LoadFile(name string) error {
 		if err != nil {
 			return &Error{name, err.Error(), "name a policy file that you can read"}
 		}
-		return l.load(name, filepath.Dir(name), data)
+		dir, err := folderOf(name)
+		if err != nil {
+			return &Error{name, "cannot find the folder that its paths start from: " + err.Error(), "run jail in a folder that exists"}
+		}
+		return l.load(name, dir, data)
 	})
+}
+
+// folderOf returns the folder from which a file's relative paths start.
+func folderOf(name string) (string, error) {
+	switch dir, _ := filepath.Split(name); {
+	case name == "/dev/stdin" || dir == "/dev/fd/" || dir == "/proc/self/fd/":
+		return os.Getwd() // a stream lies in no folder
+	case strings.Contains(dir, "/../"):
+		return filepath.EvalSymlinks(dir)
+	default:
+		return filepath.Clean(dir), nil
+	}
 }
 
 // Read returns a file's bytes, and notes them in Files.
@@ -56,6 +74,9 @@ func (l *Loader) Read(name string) ([]byte, error) {
 		return nil, errors.New("it is not a regular file")
 	}
 	data, err := textfile.Read(name)
+	if err == nil && l.Vet != nil {
+		err = l.Vet(File{name, data})
+	}
 	if err == nil {
 		l.Files = append(l.Files, File{name, data})
 	}
@@ -121,15 +142,17 @@ func (l *Loader) load(name, dir string, data []byte) error {
 	var own []Setting
 	for _, s := range settings {
 		switch {
+		case s.expectsShell():
+			return &Error{s.Origin, "nothing but ~/ is expanded in a path, unlike in " + s.Value, "start it with ~/ for your home, or with ./ if that is its name"}
 		case s.Key.Name != "extends":
 			s.Value = l.place(s, dir)
 			own = append(own, s)
 		case strings.Contains(s.Value, "/") || strings.HasSuffix(s.Value, ".toml"):
-			err = l.LoadFile(l.absolute(s.Value, dir))
+			err = l.LoadFile(Absolute(s.Value, dir, l.Home))
 		default:
 			err = l.LoadProfile(s.Value)
 		}
-		if e, ok := errors.AsType[*Error](err); ok && !strings.Contains(e.Problem, "extend") {
+		if e, ok := errors.AsType[*Error](err); ok && !strings.HasSuffix(e.Problem, " extends it)") {
 			e.Problem += " (" + s.Origin + " extends it)"
 		}
 		if err != nil {
@@ -138,31 +161,4 @@ func (l *Loader) load(name, dir string, data []byte) error {
 	}
 	l.Settings = append(l.Settings, own...)
 	return nil
-}
-
-// place makes a setting's path absolute, if it is one.
-func (l *Loader) place(s Setting, dir string) string {
-	const meta = `*?[{`
-	switch t := s.Key.Type; {
-	case t == Glob && strings.HasPrefix(s.Value, "**"):
-		return s.Value
-	case t == Glob && strings.ContainsAny(s.Value, meta):
-		escape := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `{`, `\{`)
-		return (&Loader{Home: escape.Replace(l.Home)}).absolute(s.Value, escape.Replace(dir))
-	case t == Path, t == Glob, t == Program && strings.Contains(s.Value, "/"):
-		return l.absolute(s.Value, dir)
-	}
-	return s.Value
-}
-
-func (l *Loader) absolute(name, dir string) string {
-	if name == "~" || strings.HasPrefix(name, "~/") {
-		name = l.Home + name[1:]
-	} else if !filepath.IsAbs(name) {
-		name = dir + "/" + name
-	}
-	if strings.Contains(name, "/..") {
-		return strings.TrimRight(name, "/") // what ".." means depends on links
-	}
-	return filepath.Clean(name)
 }

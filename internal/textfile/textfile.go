@@ -42,7 +42,12 @@ func Clean(data []byte) []byte {
 		data = fromUTF16(rest, binary.BigEndian)
 	}
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
-	return bytes.ReplaceAll(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
+	end := "\r\n"
+	if !bytes.Contains(data, []byte("\n")) {
+		// Among other line ends, a lone CR would start a line that a reviewer takes for the rest of a comment.
+		end = "\r"
+	}
+	return bytes.ReplaceAll(data, []byte(end), []byte("\n"))
 }
 
 func fromUTF16(data []byte, order binary.ByteOrder) []byte {

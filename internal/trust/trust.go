@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 )
 
 const version = 1
@@ -24,11 +25,15 @@ type Record struct {
 	Files map[string]string `json:"files"`
 	// Links has the target of each path in them that leads through a link.
 	Links map[string]string `json:"links"`
+	// Restricts says that a run without the file could do more than one with it.
+	Restricts bool `json:"restricts"`
+	// Top says that it lies at the top of a repository, and so serves the folders beneath.
+	Top bool `json:"top"`
 }
 
 // New returns an empty record for the policy file at an absolute path.
 func New(policy string) *Record {
-	return &Record{Version: version, Policy: policy, Files: map[string]string{}, Links: map[string]string{}}
+	return &Record{Version: version, Policy: text(policy), Files: map[string]string{}, Links: map[string]string{}}
 }
 
 // AddFile notes a file's content.
@@ -54,28 +59,37 @@ func (r *Record) place(state string) string {
 	return filepath.Join(state, "trust", digest([]byte(r.Policy))+".json")
 }
 
-// Check returns why the record is not the approved one, or "" if it is.
-func (r *Record) Check(state string) (why string, err error) {
-	data, err := os.ReadFile(r.place(state))
-	if errors.Is(err, fs.ErrNotExist) {
-		return "you have not approved it", nil
+// Approved returns the stored record of a policy file. It returns nil if there
+// is none, and [ErrUnreadable] for one that approving again would mend.
+func Approved(state, policy string) (*Record, error) {
+	data, err := os.ReadFile(New(policy).place(state))
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return nil, nil
 	} else if err != nil {
-		return "", err
+		return nil, err
 	}
-	var approved Record
-	if err := json.Unmarshal(data, &approved); err != nil {
-		return "the record of your approval is damaged", nil //nolint:nilerr // approving again mends it
+	approved := new(Record)
+	if json.Unmarshal(data, approved) != nil || approved.Version != version {
+		return nil, ErrUnreadable
 	}
-	if approved.Version > version {
-		return "it was approved with a newer jail", nil
-	}
+	return approved, nil
+}
+
+// ErrUnreadable is a stored record that this jail can make nothing of.
+var ErrUnreadable = errors.New("the record of your approval is damaged, or from a newer jail")
+
+// Has reports whether the record has a file with just that content.
+func (r *Record) Has(name string, data []byte) bool { return r.Files[text(name)] == digest(data) }
+
+// Change says how a record differs from the approved one, or returns "".
+func (r *Record) Change(approved *Record) string {
 	if name := differing(approved.Files, r.Files); name != "" {
-		return name + " has changed since you approved it", nil
+		return name + " has changed since you approved it"
 	}
 	if name := differing(approved.Links, r.Links); name != "" {
-		return name + " leads elsewhere than when you approved it", nil
+		return name + " leads elsewhere than when you approved it"
 	}
-	return "", nil
+	return ""
 }
 
 func differing(a, b map[string]string) string {
@@ -105,9 +119,9 @@ func (r *Record) Approve(state string) error {
 	return errors.Join(err, os.Remove(f.Name()))
 }
 
-// Revoke forgets any approval of that policy file.
-func (r *Record) Revoke(state string) error {
-	if err := os.Remove(r.place(state)); !errors.Is(err, fs.ErrNotExist) {
+// Revoke forgets any approval of a policy file.
+func Revoke(state, policy string) error {
+	if err := os.Remove(New(policy).place(state)); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil
