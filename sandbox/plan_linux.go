@@ -84,6 +84,7 @@ func newPlan(p Policy, l launch) (*plan, error) {
 		pl.addExplain,
 		pl.settle,
 		pl.checkDir,
+		pl.addRuntime,
 	} {
 		if err := step(); err != nil {
 			return nil, err

@@ -40,6 +40,9 @@ type Policy struct {
 	Devices []string
 	// Sockets are the socket files that it may connect to.
 	Sockets []string
+	// RootFS is a folder with an unpacked image, which is the read-only system
+	// in place of the host's. Links in it never lead onto the host.
+	RootFS string
 
 	// Dir is where commands start. If empty, that is the current directory when
 	// it lies in a grant, or else the first writable folder, or else the home.
@@ -114,6 +117,9 @@ type Policy struct {
 	Seccomp string
 	// Without turns layers off. It is the only way to run with less.
 	Without []Layer
+	// Runtime is an OCI runtime, such as crun or runsc, through which the command
+	// runs. A rule that it cannot express is refused.
+	Runtime string
 
 	// Explain watches the commands for what they are denied, which slows them. It
 	// only observes. When the jail ends, each denial is a notice and an event.

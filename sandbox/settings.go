@@ -23,6 +23,10 @@ func (p *Policy) Set(name, value string) error {
 		p.Devices = append(p.Devices, value)
 	case "socket":
 		p.Sockets = append(p.Sockets, value)
+	case "rootfs":
+		p.RootFS = value
+	case "runtime":
+		p.Runtime = value
 	case "chdir":
 		p.Dir = value
 	case "home":

@@ -35,6 +35,7 @@ var policyFlags = [...]flag{
 	{"home", "DIR", groupFiles, "use DIR as the home, and keep it", nil},
 	{"dev", "PATH", groupFiles, "let it use a device", nil},
 	{"socket", "PATH", groupFiles, "let it connect to a socket file", nil},
+	{"rootfs", "DIR", groupFiles, "use an unpacked image as the system, in place of the host's", nil},
 
 	{"env", "NAME[=VALUE]", groupEnvironment, "pass a variable on, or set it", nil},
 	{"env-file", "FILE", groupEnvironment, "set the variables of a dotenv file", nil},
@@ -62,6 +63,7 @@ var policyFlags = [...]flag{
 	{"profile", "NAME", groupPolicy, "start from one of your profiles, or claude or codex", nil},
 	{"seccomp", "FILE", groupPolicy, "add a system call filter, as JSON or compiled BPF", nil},
 	{"without", "LAYER", groupPolicy, "run without namespaces, proc, landlock, seccomp, overlay or cgroup", nil},
+	{"runtime", "PROGRAM", groupPolicy, "run through an OCI runtime, such as crun or runsc", nil},
 
 	{"explain", "", groupOutput, "end with what was denied, and the flags that allow it", nil},
 	{"audit", "FILE", groupOutput, "append what happens to a log, as JSON Lines", nil},

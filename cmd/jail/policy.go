@@ -12,6 +12,13 @@ import (
 	"github.com/jail/jail/internal/printable"
 )
 
+func policyVerb() verb {
+	return verb{
+		name: "policy", summary: "print the resolved policy; run nothing", run: runPolicy,
+		policy: true, flags: []flag{jsonFlag},
+	}
+}
+
 func runPolicy(_ context.Context, in *invocation) (int, error) {
 	resolved, err := in.policy.Resolve()
 	if err != nil {

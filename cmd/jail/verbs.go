@@ -30,10 +30,7 @@ func verbs() []verb {
 			name: "probe", summary: "check that this host can enforce the policy, or say why not", run: runProbe,
 			policy: true, flags: []flag{jsonFlag},
 		},
-		{
-			name: "policy", summary: "print the resolved policy; run nothing", run: runPolicy,
-			policy: true, flags: []flag{jsonFlag},
-		},
+		policyVerb(),
 	}, explainVerbs(), []verb{trustVerb()}, warmVerbs(), reviewVerbs(), auditVerbs(), []verb{
 		{name: "version", summary: "print jail's version", run: runVersion},
 		{name: "help", operands: []string{"[VERB]"}, summary: "explain a verb and its flags", run: runHelp},

@@ -34,7 +34,7 @@ var Keys = [...]Key{
 	{"version", Number, false}, {"extends", Text, true}, {"setup", Text, true},
 
 	{"rw", Path, true}, {"ro", Path, true}, {"hide", Glob, true}, {"chdir", Path, false},
-	{"home", Path, false}, {"dev", Path, true}, {"socket", Path, true},
+	{"home", Path, false}, {"dev", Path, true}, {"socket", Path, true}, {"rootfs", Path, false},
 
 	{"env", Text, true}, {"env-file", Path, true},
 
@@ -47,7 +47,7 @@ var Keys = [...]Key{
 
 	{"worktree", Text, false}, {"draft", Text, false},
 
-	{"seccomp", Path, false}, {"without", Text, true},
+	{"seccomp", Path, false}, {"without", Text, true}, {"runtime", Program, false},
 
 	{"audit", Path, false}, {"explain", Boolean, false},
 }
