@@ -132,8 +132,8 @@ func serveZeros(listener net.Listener) {
 		}
 		line, _ := bufio.NewReader(conn).ReadString('\n')
 		left, _ := strconv.Atoi(strings.TrimSpace(line))
-		for n := 0; left > 0 && err == nil; left -= n {
-			n, err = conn.Write(zeros[:min(left, len(zeros))])
+		for ; left > 0 && err == nil; left -= len(zeros) {
+			_, err = conn.Write(zeros[:min(left, len(zeros))])
 		}
 		conn.Close()
 	}
