@@ -43,6 +43,7 @@ func (pl *plan) addNetwork() error {
 	}
 	n := &network{outbound: len(p.AllowNet)+len(p.Secrets) > 0 || p.Approve != nil}
 	n.config.List, n.config.Approve = new(allowlist.List), p.Approve
+	pl.network = n
 	for _, step := range [...]func(*network) error{pl.addAllowed, pl.addDenied, pl.addPorts, pl.addProxy, pl.addNames} {
 		if err := step(n); err != nil {
 			return err
