@@ -29,6 +29,7 @@ const (
 	StepLandlock    Step = "apply Landlock"
 	StepRule        Step = "add a Landlock rule for"
 	StepSeccomp     Step = "install the seccomp filter"
+	StepObserve     Step = "watch the jail's system calls"
 	StepChdir       Step = "change to the folder"
 	StepExec        Step = "run"
 	StepTerminal    Step = "hand over the terminal"

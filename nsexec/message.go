@@ -19,6 +19,7 @@ const (
 	opForeground
 	opAttempt
 	opSocket
+	opListener
 	opBound
 	opPurge
 	opClose
@@ -99,7 +100,7 @@ func (m *message) code(c *codec) {
 		number(c, &m.exit.CPUTime)
 		number(c, &m.exit.PeakMemory)
 		flag(c, &m.exit.ScratchFull)
-	case opForeground, opPurge, opClose:
+	case opForeground, opListener, opPurge, opClose:
 	}
 }
 
@@ -122,6 +123,7 @@ func codePlan(c *codec, p *Plan) {
 	})
 	flag(c, &p.ScopeReads)
 	list(c, &p.Filters, text)
+	text(c, &p.Observed)
 	text(c, &p.LastFilter)
 	text(c, &p.Temporary)
 	list(c, &p.Folders, text)

@@ -42,6 +42,8 @@ type Plan struct {
 	ScopeReads bool
 	// Filters are the seccomp filters, all of which apply.
 	Filters []seccomp.Program
+	// Observed, if any, is a further filter, which notifies [Jail.Listener].
+	Observed seccomp.Program
 	// LastFilter, if any, is installed after everything else, so that it need
 	// only allow what starting a command takes.
 	LastFilter seccomp.Program

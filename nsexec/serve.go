@@ -57,6 +57,8 @@ func (s *stage) handle(m *message) {
 	case opPurge:
 		s.killOthers()
 		s.reply(m, &message{}, nil)
+	case opListener:
+		s.handOverListener(m)
 	case opSignal:
 		s.signal(m)
 	case opForeground:

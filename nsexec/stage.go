@@ -44,6 +44,7 @@ type stage struct {
 
 	plan      Plan
 	bounds    *Bounds // nil for none
+	listener  []int   // of the plan's Observed filter, until the host takes it
 	adopted   []adoptedFile
 	handedOut bool     // a command has been given the adopted files
 	temporary *os.Root // holds the plan's Temporary folder, once the stage has made that
@@ -84,7 +85,12 @@ func (s *stage) prepare() error {
 func (s *stage) setUp(plan Plan, files []int) (err error) {
 	s.plan = plan
 	// Loading the filters is slow and needs no mount, so it runs alongside.
-	restricted := s.confined.begin(func() error { return restrict(plan.Filters) })
+	restricted := s.confined.begin(func() error {
+		if err := restrict(plan.Filters); err != nil {
+			return err
+		}
+		return s.observe(plan.Observed)
+	})
 
 	// Descriptors are found again by their host paths, so this precedes the root.
 	if s.adopted, err = adopt(files, s.isolation != None); err != nil {

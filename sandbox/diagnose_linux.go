@@ -39,6 +39,8 @@ func explain(p Policy, err error) error {
 		if p.Home != "" && view.Within(failure.Path, callerHome()) {
 			setup.Hint = "something in the kept home " + p.Home + " is in the way of that path; remove it there"
 		}
+	case nsexec.StepObserve:
+		setup.Hint = "--explain needs seccomp's user notification, which only one supervisor at a time can use"
 	case nsexec.StepDescriptor:
 		setup.Hint = "grant the path instead, or send its content through a pipe"
 	default:

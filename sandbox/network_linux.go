@@ -12,6 +12,7 @@ import (
 	"github.com/jail/jail/internal/egress"
 	"github.com/jail/jail/internal/egress/allowlist"
 	"github.com/jail/jail/internal/egress/upstream"
+	"github.com/jail/jail/nsexec"
 	"golang.org/x/sys/unix"
 )
 
@@ -34,14 +35,15 @@ func (pl *plan) addNetwork() error {
 	p := pl.policy
 	flag := p.networkFlag()
 	switch {
-	case flag == "":
+	case flag == "" && (!p.Explain || p.isolation() != nsexec.Full):
 		return nil
 	case p.Network == NetworkHost:
 		return refuse("cannot use "+flag+" with --net host", "on the host's network nothing passes through jail", "leave out one of the two")
 	case !p.uses(LayerNamespaces):
 		return refuse("cannot use "+flag+" without namespaces", "it needs a network of the jail's own", "leave out "+flag+", or --without namespaces")
 	}
-	n := &network{outbound: len(p.AllowNet)+len(p.Secrets) > 0 || p.Approve != nil}
+	// Only a gateway, though it allow nothing, can name the hosts that were tried.
+	n := &network{outbound: len(p.AllowNet)+len(p.Secrets) > 0 || p.Approve != nil || p.Explain}
 	n.config.List, n.config.Approve = new(allowlist.List), p.Approve
 	pl.network = n
 	for _, step := range [...]func(*network) error{pl.addAllowed, pl.addDenied, pl.addPorts, pl.addProxy, pl.addNames} {

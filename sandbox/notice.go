@@ -9,6 +9,8 @@ type Notice struct {
 	Message string `json:"message"`
 	// Hint says what to do about it, if anything.
 	Hint string `json:"hint,omitempty"`
+	// Denial is set in a [NoticeDenied].
+	Denial *Denial `json:"denial,omitempty"`
 }
 
 // NoticeKind sorts notices. Later releases may add kinds.

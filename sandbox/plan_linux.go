@@ -46,6 +46,10 @@ type plan struct {
 	guards       []*gitrepo.Guard
 	absent       []defaults.Entry // what the host would run, if it appeared
 
+	// onDenial are told of each denial as the jail ends, from an undo step
+	// that addExplain's own step in before adds.
+	onDenial []func(Denial)
+
 	// A plan has no effects of its own. These are what its session has to do
 	// before the jail is built, and then before the first command starts.
 	before, after []func(*session) error

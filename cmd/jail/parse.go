@@ -18,6 +18,7 @@ type invocation struct {
 	command []string
 
 	report            string
+	denials           int // how many have been reported
 	help, json, quiet bool
 }
 

@@ -53,6 +53,9 @@ func withoutExit(err error) error {
 }
 
 func (in *invocation) printNotice(n sandbox.Notice) {
+	if in.printExplanation(n) {
+		return
+	}
 	vital := []sandbox.NoticeKind{sandbox.NoticeWeaker, sandbox.NoticeAppeared, sandbox.NoticeSetAside, sandbox.NoticeLimit, sandbox.NoticeNotCarried}
 	if !in.quiet || slices.Contains(vital, n.Kind) {
 		say(n.Message, n.Hint)
