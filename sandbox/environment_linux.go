@@ -32,6 +32,14 @@ func (e *environment) set(name, value string) {
 
 // add applies entries in the forms of Policy.Env.
 func (e *environment) add(entries []string) error {
+	if len(entries) == 0 {
+		return nil
+	}
+	places := make(map[string]int, len(*e)) // a file may have very many
+	for i, variable := range *e {
+		name, _, _ := strings.Cut(variable, "=")
+		places[name] = i
+	}
 	for _, entry := range entries {
 		name, value, given := strings.Cut(entry, "=")
 		// The value may be a secret, so no message repeats it.
@@ -41,8 +49,10 @@ func (e *environment) add(entries []string) error {
 		if !given {
 			value, given = os.LookupEnv(name)
 		}
-		if given {
-			e.set(name, value)
+		if i, known := places[name]; given && known {
+			(*e)[i] = name + "=" + value
+		} else if given {
+			places[name], *e = len(*e), append(*e, name+"="+value)
 		}
 	}
 	return nil

@@ -37,7 +37,7 @@ func (pl *plan) addGrants() error {
 		for _, name := range kind.paths {
 			g := grant{Target: pl.locate(name), spelled: name, access: kind.access}
 			if err := pl.checkGrant(&g, kind.flag); err != nil {
-				return err
+				return inFile(p.origins[setting{kind.flag[2:], name}], err)
 			}
 			pl.grant(g, view.Rule{Rank: view.Explicit, Reason: p.reason(kind.flag[2:], name)})
 		}
@@ -60,6 +60,14 @@ func (pl *plan) addGrants() error {
 			"if you mean that, name "+printable.Shell(home.Path)+" itself")
 	}
 	return nil
+}
+
+// inFile says in which file and line a bad setting is, if it is in one.
+func inFile(origin string, err error) error {
+	if e, ok := errors.AsType[*SetupError](err); ok && origin != "" {
+		e.What = origin + ": " + e.What
+	}
+	return err
 }
 
 // plantedWayTo says what is at stake, if a link that an earlier run could have

@@ -139,6 +139,10 @@ func (r *run) kill() {
 
 // reportLimit names the limit that a command ran into.
 func (p Policy) reportLimit(result *Result) {
+	for _, n := range result.asides {
+		p.notify(n)
+	}
+	result.asides = nil
 	if result.Limit == "" {
 		return
 	}

@@ -264,6 +264,9 @@ func (s *session) allow(host string) error {
 	if v := n.config.List.Check(rule.Host(), rule.Port()); v.Denied() {
 		return refuse(what, v.Why, "")
 	}
+	if err := s.plan.audit.widen(rule.String()); err != nil {
+		return err
+	}
 	n.config.List.Allow(rule)
 	return nil
 }

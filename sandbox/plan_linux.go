@@ -39,6 +39,7 @@ type plan struct {
 	env          environment
 
 	network      *network // nil unless the policy has a network flag
+	audit        *auditor // nil unless events are wanted
 	crossings    []Crossing
 	notices      []Notice
 	folders      []string // on the host, to be made before the set-up

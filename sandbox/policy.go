@@ -125,7 +125,8 @@ type Policy struct {
 	// only observes. When the jail ends, each denial is a notice and an event.
 	Explain bool
 	// Audit names a file to which each [Event] is appended, as a line of JSON.
-	// Commands cannot change it, even in a grant.
+	// Commands cannot read or change it, even in a grant. If a line cannot be
+	// written, closing the jail gives an error.
 	Audit string
 	// Observe, if set, gets the same events. It may be called from any goroutine.
 	Observe func(Event)

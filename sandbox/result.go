@@ -28,6 +28,9 @@ type Result struct {
 	Layers []Layer
 	// LandlockABI is the version of Landlock that was used, or 0.
 	LandlockABI int
+
+	// asides tell of limits that were reached, and yet are not Limit.
+	asides []Notice
 }
 
 // Status returns the status that a shell would give: the exit code, or 128 and

@@ -22,8 +22,8 @@ type run struct {
 	began   time.Time
 	// readings finish what the session's meters began.
 	readings []func(*Result)
-	// witnesses are told how the command ended, once that is final.
-	witnesses []func(*Result)
+	// logged is the command's number in the audit log, or 0.
+	logged int
 
 	over atomic.Bool
 	// done is closed when result and err are final.
@@ -44,6 +44,9 @@ func start(c *Cmd) (*run, error) {
 	err = r.spawn(c)
 	r.streams.handedOver()
 	if err != nil {
+		if r.session != nil {
+			r.session.plan.audit.ended(r.logged, nil, err)
+		}
 		// Nothing has run, so there is nothing to say that err does not.
 		_, _ = r.release(), r.leave()
 		return nil, err
@@ -77,6 +80,9 @@ func (r *run) spawn(c *Cmd) (err error) {
 	if c.terminal != nil {
 		command.Session, command.Size = nsexec.OwnTerminal, nsexec.Size{Rows: c.terminal.rows, Columns: c.terminal.columns}
 	}
+	if r.logged, err = r.session.plan.audit.admit(command, r.streams.files); err != nil {
+		return err
+	}
 	for _, begin := range r.session.meters {
 		r.readings = append(r.readings, begin())
 	}
@@ -85,9 +91,6 @@ func (r *run) spawn(c *Cmd) (err error) {
 		return r.session.plan.explainSpawn(command, err)
 	}
 	r.session.ran.Store(true)
-	for _, started := range r.session.witnesses {
-		r.witnesses = append(r.witnesses, started(command))
-	}
 	if c.terminal != nil {
 		// Reads can then be interrupted by Close. If not, they still work.
 		_ = syscall.SetNonblock(r.process.Terminal(), true)
@@ -117,9 +120,7 @@ func (r *run) supervise(ctx context.Context, notify func(Notice)) {
 		}
 		policy.reportLimit(result)
 	}
-	for _, ended := range r.witnesses {
-		ended(result)
-	}
+	r.session.plan.audit.ended(r.logged, result, err)
 	r.err = errors.Join(err, errStreams, r.leave())
 }
 

@@ -20,7 +20,7 @@ const secretHint = "use --secret NAME@HOST, where NAME is a variable that you ha
 // any. It returns the hosts to allow, in the forms of Policy.AllowNet.
 func (pl *plan) addSecretHosts() (hosts []string, intercept egress.Interceptor, err error) {
 	p := pl.policy
-	config := secret.Config{Values: map[string]string{}, Fetch: p.SecretValue, Failed: p.reportUnserved}
+	config := secret.Config{Values: map[string]string{}, Fetch: p.SecretValue, Used: pl.audit.used, Failed: p.reportUnserved}
 	for _, entry := range p.Secrets {
 		binding, rule, err := parseSecret(entry)
 		if err != nil {

@@ -20,9 +20,8 @@ type session struct {
 	// network is nil unless something may cross between the jail's and the host's.
 	network *network
 
-	witnesses []func(nsexec.Command) (ended func(*Result))
-	meters    []meter
-	ran       atomic.Bool // a command has started
+	meters []meter
+	ran    atomic.Bool // a command has started
 
 	// undo holds what has to happen once every process is gone, last first.
 	undo    []func() error
@@ -37,6 +36,9 @@ func open(ctx context.Context, p Policy, l launch) (*session, error) {
 	}
 	s := new(session)
 	if err := s.setUp(ctx, p, l); err != nil {
+		if s.plan != nil {
+			s.plan.audit.ended(0, nil, err)
+		}
 		// Nothing has run, so there is nothing to say that err does not.
 		_ = s.close()
 		return nil, explain(p, err)

@@ -64,7 +64,9 @@ func (p *Policy) Set(name, value string) error {
 	case "seccomp":
 		p.Seccomp = value
 	case "without":
-		p.Without = append(p.Without, Layer(value))
+		if p.uses(Layer(value)) {
+			p.Without = append(p.Without, Layer(value))
+		}
 	default:
 		return refuse("cannot set "+name, "a policy has no such setting", "")
 	}

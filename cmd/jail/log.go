@@ -1,3 +1,5 @@
 package main
 
 func auditVerbs() []verb { return nil }
+
+func (*invocation) checkReportApart() error { return nil }

@@ -13,6 +13,9 @@ import (
 )
 
 func runCommand(ctx context.Context, in *invocation) (int, error) {
+	if err := in.checkReportApart(); err != nil {
+		return 0, err
+	}
 	report, err := newReport(in.report, in.policy.ReadWrite)
 	if err != nil {
 		return 0, err
