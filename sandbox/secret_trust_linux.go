@@ -13,14 +13,18 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// nodeTrust is the one variable whose file adds to the usual roots.
-const nodeTrust = "NODE_EXTRA_CA_CERTS"
+const (
+	// nodeTrust is the one variable whose file adds to the usual roots.
+	nodeTrust = "NODE_EXTRA_CA_CERTS"
+	// npmTrust would override that one, and so is changed only if it is set.
+	npmTrust = "NPM_CONFIG_CAFILE"
+)
 
 // trustVariables each name a file of roots for some family of programs.
 func trustVariables() []string {
 	return []string{
 		"SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "REQUESTS_CA_BUNDLE", "PIP_CERT", "HTTPLIB2_CA_CERTS", "CARGO_HTTP_CAINFO",
-		"AWS_CA_BUNDLE", "NIX_SSL_CERT_FILE", "DENO_CERT", "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", nodeTrust,
+		"AWS_CA_BUNDLE", "NIX_SSL_CERT_FILE", "DENO_CERT", "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", nodeTrust, npmTrust,
 	}
 }
 
@@ -39,7 +43,11 @@ func (pl *plan) addTrust(authority []byte) {
 	bundles := map[string]string{} // by the host's file, which is "" for none
 	bundle := func(file string) string {
 		if _, ok := bundles[file]; !ok {
-			bundles[file] = secret.Bundle(readRegular(file), authority)
+			roots := readRegular(file)
+			if view.Within(file, pl.generated) { // a preset's
+				roots = []byte(pl.view.Lookup(file).Data)
+			}
+			bundles[file] = secret.Bundle(roots, authority)
 		}
 		return bundles[file]
 	}
@@ -66,10 +74,13 @@ func (pl *plan) addTrust(authority []byte) {
 			file = ""
 		}
 		_ = pl.env.add(pl.takeEnv(variable)) // an entry with a NUL byte names no file
-		if t := pl.locate(pl.env.get(variable)); t.Err == nil && t.Mode.IsRegular() {
+		switch t := pl.locate(pl.env.get(variable)); {
+		case t.Err == nil && t.Mode.IsRegular() || view.Within(t.Path, pl.generated):
 			if file = t.Path; variable == "SSL_CERT_FILE" {
 				usual = file
 			}
+		case variable == npmTrust:
+			continue
 		}
 		if generated[file] == "" {
 			generated[file] = pl.generated + "/roots/" + strconv.Itoa(len(generated)+1) + ".pem"

@@ -25,15 +25,16 @@ func (s *survey) npm() error {
 		return &Error{"npm did not name its registry", "name the host with --allow-net HOST"}
 	}
 	variables := map[string]string{}
+	// Under `npm run`, those in lower case repeat the project's .npmrc, which a command can write.
+	underNpm := s.getenv("npm_lifecycle_event") != "" || s.getenv("npm_execpath") != ""
 	for _, variable := range s.Env {
 		name, value, _ := strings.Cut(variable, "=")
+		if underNpm && strings.HasPrefix(name, "npm_") {
+			continue
+		}
 		if key, ok := strings.CutPrefix(strings.ToLower(name), "npm_config_"); ok && value != "" {
 			variables[key] = value
 		}
-	}
-	// Under `npm run`, variables repeat the project's .npmrc, which a command can write.
-	if s.getenv("npm_lifecycle_event") != "" || s.getenv("npm_execpath") != "" {
-		clear(variables)
 	}
 	user, err := s.npmrc(cmp.Or(variables["userconfig"], s.Home+"/.npmrc"))
 	if err != nil {
@@ -63,13 +64,10 @@ func (s *survey) npm() error {
 	// A file, unlike variables, leaves the project's own .npmrc the last word.
 	s.Files = append(s.Files, File{s.Scratch + "/npmrc", npmrc})
 	s.setenv("NPM_CONFIG_USERCONFIG", s.Scratch+"/npmrc")
-	return nil
+	return s.carryRoots("NPM_CONFIG_CAFILE", settings["cafile"])
 }
 
 func (s *survey) npmrc(path string) (map[string]string, error) {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		path = s.Home + "/" + rest
-	}
 	text, err := s.read(path)
 	settings := parseINI(text, false)
 	for key, value := range settings {

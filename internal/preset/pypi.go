@@ -53,7 +53,7 @@ func (s *survey) pypi() error {
 		s.allowHost(pypiHost, "443")
 		s.allowHost(pypiFiles, "443")
 	}
-	return nil
+	return s.carryRoots("PIP_CERT", pip["cert"])
 }
 
 // pipSettings returns the settings of `pip install`, by their names in a file.
@@ -84,7 +84,7 @@ func (s *survey) pipSettings() (map[string]string, error) {
 		}
 	}
 	settings := map[string]string{}
-	for _, name := range [...]string{"index-url", "extra-index-url", "find-links", "trusted-host"} {
+	for _, name := range [...]string{"index-url", "extra-index-url", "find-links", "trusted-host", "cert"} {
 		variable := "PIP_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
 		settings[name] = cmp.Or(s.getenv(variable), all["install."+name], all["global."+name])
 	}

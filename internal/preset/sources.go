@@ -4,6 +4,7 @@ package preset
 
 import (
 	"context"
+	"encoding/pem"
 	"errors"
 	"io"
 	"io/fs"
@@ -33,6 +34,9 @@ func (s *survey) trusts(path string) bool {
 
 // read returns a file of settings, or "" if it is absent or cannot be trusted.
 func (s *survey) read(path string) (string, error) {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		path = s.Home + "/" + rest
+	}
 	if path == "" || !s.trusts(path) {
 		return "", nil
 	}
@@ -50,6 +54,24 @@ func (s *survey) read(path string) (string, error) {
 		return "", &Error{err.Error(), "repair that file, or name the hosts with --allow-net HOST"}
 	}
 	return string(text), nil
+}
+
+// carryRoots gives the jail the certificates of a file that a tool's settings
+// name, which a company's mirror often needs. A key beside them stays out.
+func (s *survey) carryRoots(variable, file string) error {
+	text, err := s.read(file)
+	var roots []byte
+	for block, rest := pem.Decode([]byte(text)); block != nil; block, rest = pem.Decode(rest) {
+		if block.Type == "CERTIFICATE" {
+			roots = append(roots, pem.EncodeToMemory(block)...)
+		}
+	}
+	if len(roots) > 0 {
+		name := s.Scratch + "/roots/" + strings.ToLower(variable) + ".pem"
+		s.Files = append(s.Files, File{name, string(roots)})
+		s.setenv(variable, name)
+	}
+	return err
 }
 
 // ask runs one of the user's tools on the host, and returns what it prints. It

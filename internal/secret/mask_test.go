@@ -1,0 +1,59 @@
+package secret
+
+import (
+	"bytes"
+	"encoding/base64"
+	"errors"
+	"io"
+	"strings"
+	"testing"
+	"testing/iotest"
+)
+
+func masked(m mask, from io.Reader) ([]byte, error) {
+	return io.ReadAll(&maskedReader{from: from, mask: func() mask { return m }})
+}
+
+func TestMaskSpellings(t *testing.T) {
+	const value = `made/up+"value"<?>>~`
+	forms := []string{value, `made%2Fup%2B%22value%22%3C%3F%3E%3E~`, `made\/up+\"value\"<?>>~`, `made/up+\"value\"\u003c?\u003e\u003e~`}
+	for _, user := range []string{"a:", "ab:", "abc:"} {
+		forms = append(forms, base64.StdEncoding.EncodeToString([]byte(user+value)), base64.URLEncoding.EncodeToString([]byte(user+value+"!")))
+	}
+	for _, form := range forms {
+		out, err := masked(maskOf(value), iotest.OneByteReader(strings.NewReader("<"+form+">")))
+		if err != nil || len(out) != len(form)+2 || bytes.Count(out, []byte("*")) < len(value) {
+			t.Errorf("%s became %s, %v", form, out, err)
+		}
+	}
+}
+
+func TestMaskDropsTheStartOfASecretOnFailure(t *testing.T) {
+	broken := errors.New("broken")
+	out, err := masked(maskOf("made-up-value"), io.MultiReader(strings.NewReader("key: made-up-val"), iotest.ErrReader(broken)))
+	if string(out) != "key: " || !errors.Is(err, broken) {
+		t.Errorf("got %q, %v", out, err)
+	}
+}
+
+// However a text is cut, it is masked as if it had come whole.
+func FuzzMask(f *testing.F) {
+	f.Add("abab", "xabababx abab aba", uint8(3))
+	f.Add("aaaa", "aaaaaaa", uint8(1))
+	f.Fuzz(func(t *testing.T, value, text string, size uint8) {
+		if Check(value) != nil || strings.Contains(value, "*") {
+			return
+		}
+		var parts []io.Reader
+		for rest := text; rest != ""; {
+			n := min(len(rest), int(size)+1)
+			parts, rest = append(parts, strings.NewReader(rest[:n])), rest[n:]
+		}
+		want := []byte(text)
+		maskOf(value).apply(want, []byte(text))
+		got, err := masked(maskOf(value), io.MultiReader(parts...))
+		if err != nil || !bytes.Equal(got, want) || bytes.Contains(got, []byte(value)) {
+			t.Errorf("got %q, %v; want %q", got, err, want)
+		}
+	})
+}

@@ -1,0 +1,113 @@
+//go:build linux
+
+package secrets_test
+
+import (
+	"net/http"
+	"net/http/cgi"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/jail/jail/internal/jailtest"
+	"github.com/jail/jail/internal/jailtest/testnet"
+)
+
+const both = " https://api.test/ https://other.test/"
+
+func copyIn(t *testing.T, w *jailtest.World, from, to string) {
+	data, err := os.ReadFile(from)
+	jailtest.Must(t, err)
+	jailtest.Must(t, os.Chmod(w.Write(to, string(data)), 0o755))
+}
+
+// Each client has to trust the jail's authority for one host, and the user's for the other.
+func TestClients(t *testing.T) {
+	testnet.Run(t, func(t *testing.T, n *testnet.Net) {
+		serve(n, judge)
+		jailtest.EachUser(t, func(t *testing.T, w *jailtest.World) {
+			copyIn(t, equip(w, n), "/proc/self/exe", "fetch")
+			for _, c := range [][2]string{
+				{"curl", `curl -sS --http1.1 -H "X-Key: $KEY"`},
+				{"curl", `curl -sS --http2 -u "me:$KEY"`},
+				{"node", `node -e '(async () => { for (const url of process.argv.slice(1))
+					console.log(await (await fetch(url, {headers: {"x-key": process.env.KEY}})).text()) })()'`},
+				{"python3", `python3 -c 'import os, ssl, sys, urllib.request as r
+c = ssl.create_default_context(); c.verify_flags |= ssl.VERIFY_X509_STRICT
+for url in sys.argv[1:]: print(r.urlopen(r.Request(url, headers={"X-Key": os.environ["KEY"]}), context=c).read().decode())'`},
+				{"sh", "./fetch"},
+			} {
+				t.Run(strings.Fields(c[1])[0], func(t *testing.T) {
+					jailtest.Need(t, c[0])
+					expect(t, script(t, w, "--ro . --secret KEY@api.test --allow-net other.test", c[1]+both), "real placeholder")
+				})
+			}
+		})
+	})
+}
+
+func TestClientsThatReadNoVariable(t *testing.T) {
+	jailtest.Need(t, "curl", "wget")
+	testnet.Run(t, func(t *testing.T, n *testnet.Net) {
+		serve(n, judge)
+		expect(t, script(t, equip(jailtest.New(t), n), "--secret KEY@api.test", `
+			env -i curl -sS -H "X-Key: $KEY" https://api.test/
+			env -i wget -qO- --header "X-Key: $KEY" https://api.test/`), "real real")
+	})
+}
+
+func TestUsualRootsStay(t *testing.T) {
+	w := jailtest.New(t)
+	w.Env = append(w.Env, "KEY="+value)
+	const count = `grep -c 'BEGIN CERTIFICATE' `
+	usual := w.Run("sh", "-c", "echo $(($("+count+"/etc/ssl/certs/ca-certificates.crt) + 1))")
+	if usual.Stderr != "" {
+		jailtest.Lack(t, "ca-certificates", usual.Stderr)
+	}
+	expect(t, script(t, w, "--secret KEY@api.test", count+`"$SSL_CERT_FILE"; `+count+`"$NODE_EXTRA_CA_CERTS"`), strings.TrimSpace(usual.Stdout)+" 1")
+}
+
+func TestJava(t *testing.T) {
+	jailtest.Need(t, "java", "javac", "keytool")
+	testnet.Run(t, func(t *testing.T, n *testnet.Net) {
+		serve(n, judge)
+		w := equip(jailtest.New(t), n)
+		copyIn(t, w, "testdata/Fetch.java", "Fetch.java")
+		w.Run("javac", "Fetch.java").OK(t)
+		expect(t, script(t, w, "--ro . --secret KEY@api.test", "java Fetch https://api.test/"), "real")
+
+		// A JDK of the user's own has the network's authority, in a store with no password.
+		store := w.Mkdir(w.Outside+"/jdk/lib/security") + "/cacerts"
+		w.Script(w.Outside+"/jdk/bin/java", "")
+		w.Run("keytool", "-importcert", "-noprompt", "-file", n.Authority(), "-keystore", store, "-storetype", "PKCS12", "-storepass", "unused",
+			"-J-Dkeystore.pkcs12.certProtectionAlgorithm=NONE", "-J-Dkeystore.pkcs12.macAlgorithm=NONE").OK(t)
+		w.Env = append(w.Env, "JAVA_HOME="+w.Outside+"/jdk")
+		expect(t, script(t, w, "--ro . --secret KEY@api.test --allow-net other.test",
+			"java -Djavax.net.ssl.trustStorePassword=changeit -Djavax.net.ssl.trustStore="+store+" Fetch"+both), "real placeholder")
+	})
+}
+
+func TestGitWithBasicAuthentication(t *testing.T) {
+	jailtest.Need(t, "git")
+	testnet.Run(t, func(t *testing.T, n *testnet.Net) {
+		w := equip(jailtest.New(t), n)
+		w.Run("sh", "-ec", `git init -q -b main "$0/r"; cd "$0/r"; echo text >file; git add .
+			git -c user.name=a -c user.email=a@a.test commit -qm first`, w.Outside).OK(t)
+		git, err := exec.LookPath("git")
+		jailtest.Must(t, err)
+		backend := &cgi.Handler{Path: git, Args: []string{"http-backend"}, Dir: filepath.Dir(w.Outside), Env: []string{
+			"GIT_PROJECT_ROOT=" + w.Outside, "GIT_HTTP_EXPORT_ALL=1", "GIT_CONFIG_GLOBAL=" + w.Write(w.Outside+"/config", "[safe]\ndirectory=*\n"),
+		}}
+		serve(n, func(w http.ResponseWriter, r *http.Request) {
+			if _, password, _ := r.BasicAuth(); password == value {
+				backend.ServeHTTP(w, r)
+				return
+			}
+			w.Header().Set("WWW-Authenticate", `Basic realm="git"`)
+			w.WriteHeader(http.StatusUnauthorized)
+		})
+		expect(t, script(t, w, "--rw . --secret KEY@api.test", `git clone -q "https://me:$KEY@api.test/r"; cat r/file r/.git/config | grep -c 'text\|jail-placeholder'`), "2")
+	})
+}
