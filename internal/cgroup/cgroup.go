@@ -1,0 +1,193 @@
+//go:build linux
+
+// Package cgroup gives the commands of a jail a cgroup (v2) with limits.
+//
+// Each jail has a folder of its own, which holds no process: a cgroup in a
+// subtree that is delegated to the caller, or else a systemd scope. The limits
+// are on its child "commands". Neither the caller nor the jail's first process
+// is ever in that child.
+package cgroup
+
+import (
+	"errors"
+	"io/fs"
+	"math"
+	"os"
+	"path"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Mount is where cgroup v2 is looked for.
+const Mount = "/sys/fs/cgroup"
+
+const (
+	commandsName = "commands"
+	// patience bounds each wait for the kernel or for systemd.
+	patience = 30 * time.Second
+)
+
+// Limits are a group's bounds. A zero field sets none.
+type Limits struct {
+	Memory int64 // in bytes
+	CPUs   float64
+	PIDs   int
+}
+
+func (l Limits) controllers() []string {
+	var names []string
+	if l.Memory > 0 {
+		names = append(names, "memory")
+	}
+	if l.CPUs > 0 {
+		names = append(names, "cpu")
+	}
+	if l.PIDs > 0 {
+		names = append(names, "pids")
+	}
+	return names
+}
+
+// A Group is the cgroup of one jail.
+type Group struct {
+	// Procs is open for writing the ids of the processes that are to join.
+	Procs *os.File
+	// Parent is the subtree that holds the group, or nil if systemd removes it.
+	Parent *os.File
+
+	dir  cgroup
+	lock *os.File // on dir, so that no sweep takes it
+}
+
+// New makes a group for the jail whose first process is pid, a child of the
+// caller's. If the host cannot give one, the error is an [*Unavailable].
+func New(pid int, limits Limits) (*Group, error) {
+	var st unix.Statfs_t
+	if unix.Statfs(Mount, &st) != nil || st.Type != unix.CGROUP2_SUPER_MAGIC {
+		return nil, notUnified()
+	}
+	own, err := cgroupOf("self")
+	if err != nil {
+		return nil, notDelegated(err.Error())
+	}
+	var g *Group
+	err = notDelegated("none is delegated to this user, and no systemd manager is running for it")
+	if base, ok := findSubtree(own); ok {
+		g, err = inSubtree(base, limits)
+	}
+	if socket := managerSocket(); err != nil && socket != "" {
+		g, err = inScope(socket, pid, limits)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := g.limit(limits); err != nil {
+		return nil, errors.Join(err, g.Close())
+	}
+	return g, nil
+}
+
+func (g *Group) limit(l Limits) (err error) {
+	commands := g.dir.child(commandsName)
+	errs := []error{os.Mkdir(string(commands), 0o755)}
+	if l.Memory > 0 {
+		errs = append(errs, commands.write("memory.max", strconv.FormatInt(l.Memory, 10)), forbidSwap(commands))
+	}
+	if l.CPUs > 0 {
+		const period = 100_000 // microseconds; the kernel's default
+		errs = append(errs, commands.write("cpu.max", strconv.Itoa(int(math.Round(l.CPUs*period)))+" "+strconv.Itoa(period)))
+	}
+	if l.PIDs > 0 {
+		errs = append(errs, commands.write("pids.max", strconv.Itoa(l.PIDs)))
+	}
+	g.Procs, err = os.OpenFile(commands.file("cgroup.procs"), os.O_WRONLY, 0)
+	for _, err := range append(errs, err) {
+		if err != nil {
+			return err // the later ones only follow from it
+		}
+	}
+	return nil
+}
+
+func forbidSwap(c cgroup) error {
+	err := c.write("memory.swap.max", "0")
+	if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	// Below its heading, each line is a swap area. A kernel without swap has no such file.
+	if areas, _ := os.ReadFile("/proc/swaps"); strings.Count(string(areas), "\n") > 1 {
+		return swapUncounted()
+	}
+	return nil
+}
+
+// Folders names what has to be removed from Parent, in order.
+func (g *Group) Folders() []string {
+	if g.Parent == nil {
+		return nil
+	}
+	return []string{g.dir.name() + "/" + commandsName, g.dir.name()}
+}
+
+// Close kills what is left in the group, and removes it.
+func (g *Group) Close() error {
+	_ = g.Procs.Close() // it buffers nothing, and is nil if New failed
+	if g.Parent == nil {
+		g.dir.child(commandsName).kill()
+		return nil // systemd removes a scope once it is empty
+	}
+	err := remove(g.dir, patience)
+	g.dir.parent().moveCallersBack()
+	return errors.Join(err, g.lock.Close(), g.Parent.Close())
+}
+
+// Usage is what a group has used and run into since it was made. What the
+// kernel does not count is zero.
+type Usage struct {
+	CPUTime    time.Duration
+	PeakMemory int64
+	// OutOfMemory counts the times that the limit left the kernel nothing to free.
+	OutOfMemory int64
+	// Killed counts the processes that were killed for lack of memory, be that the host's.
+	Killed int64
+	// Refused counts the processes and threads that the limit kept from starting.
+	Refused int64
+}
+
+// Usage reads the group's counters.
+func (g *Group) Usage() Usage {
+	c := g.dir.child(commandsName)
+	peak, _ := strconv.ParseInt(c.read("memory.peak"), 10, 64) // since Linux 5.19
+	memory := c.read("memory.events")
+	return Usage{
+		CPUTime:     time.Duration(counter(c.read("cpu.stat"), "usage_usec")) * time.Microsecond,
+		PeakMemory:  peak,
+		OutOfMemory: counter(memory, "oom"),
+		Killed:      counter(memory, "oom_kill"),
+		Refused:     counter(c.read("pids.events"), "max"),
+	}
+}
+
+func counter(table, key string) int64 {
+	_, rest, _ := strings.Cut("\n"+table, "\n"+key+" ")
+	digits, _, _ := strings.Cut(rest, "\n")
+	n, _ := strconv.ParseInt(digits, 10, 64)
+	return n
+}
+
+// cgroupOf returns the cgroup of a process, named as in /proc.
+func cgroupOf(process string) (cgroup, error) {
+	table, err := os.ReadFile("/proc/" + process + "/cgroup")
+	if err != nil {
+		return "", err
+	}
+	_, rest, ok := strings.Cut("\n"+string(table), "\n0::")
+	name, _, _ := strings.Cut(rest, "\n")
+	if !ok || strings.HasPrefix(name+"/", "/../") {
+		return "", errors.New("this process is outside the cgroups that it can see")
+	}
+	return cgroup(path.Join(Mount, name)), nil
+}
