@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
 	"net/url"
@@ -102,7 +103,7 @@ func (r *maskedReader) Read(p []byte) (int, error) {
 		m := r.mask()
 		m.apply(r.out, r.text)
 		// After a failure, what is held back may be most of a secret.
-		if r.ready = len(r.text); r.err != io.EOF {
+		if r.ready = len(r.text); !errors.Is(r.err, io.EOF) {
 			r.ready -= m.open(r.text)
 		}
 	}

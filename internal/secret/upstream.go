@@ -249,7 +249,7 @@ type replyBody struct {
 
 func (b *replyBody) Read(p []byte) (int, error) {
 	n, err := b.maskedReader.Read(p)
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		b.mask().header(b.reply.Trailer)
 	}
 	return n, err
