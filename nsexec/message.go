@@ -4,6 +4,7 @@ package nsexec
 
 import (
 	"syscall"
+	"time"
 
 	"github.com/jail/jail/internal/mount"
 )
@@ -16,6 +17,7 @@ const (
 	opSetUp op = iota
 	opSpawn
 	opSignal
+	opTerminate
 	opForeground
 	opAttempt
 	opSocket
@@ -47,6 +49,8 @@ type message struct {
 	bounds  Bounds
 	signal  syscall.Signal
 	target  Target
+	all     bool
+	grace   time.Duration
 	exit    Exit
 	names   []string
 	failure Error // none when its Step is empty
@@ -78,6 +82,9 @@ func (m *message) code(c *codec) {
 	case opSignal, opStopped:
 		number(c, &m.signal)
 		number(c, &m.target)
+	case opTerminate:
+		flag(c, &m.all)
+		number(c, &m.grace)
 	case opAttempt:
 		number(c, &m.attempt.Action)
 		text(c, &m.attempt.Path)

@@ -61,6 +61,8 @@ func (s *stage) handle(m *message) {
 		s.handOverListener(m)
 	case opSignal:
 		s.signal(m)
+	case opTerminate:
+		go s.terminate(m)
 	case opForeground:
 		s.reply(m, &message{}, failed(StepTerminal, "", s.foreground(m.process)))
 	default:

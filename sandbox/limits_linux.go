@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -93,7 +94,8 @@ func (w allowedWriter) Write(p []byte) (int, error) {
 // enforce ends the command when its context is done or it passes a limit, and
 // returns once it has ended by whatever means.
 func (r *run) enforce(ctx context.Context) (exit nsexec.Exit, limit Limit, err error) {
-	var timeout, grace <-chan time.Time
+	var timeout <-chan time.Time
+	var terminating sync.WaitGroup
 	var spent <-chan struct{}
 	if d := r.session.plan.policy.Timeout; d > 0 {
 		timeout = time.After(d)
@@ -105,19 +107,17 @@ func (r *run) enforce(ctx context.Context) (exit nsexec.Exit, limit Limit, err e
 	for cancelled := ctx.Done(); ; {
 		select {
 		case <-timeout:
-			limit, grace = LimitTimeout, time.After(timeoutGrace)
-			_ = r.process.Signal(syscall.SIGTERM, nsexec.Tree)
-			_ = r.process.Signal(syscall.SIGCONT, nsexec.Tree)
-		case <-grace:
-			r.kill()
+			limit = LimitTimeout
+			terminating.Go(func() { _ = r.process.Terminate(r.oneShot, timeoutGrace) })
 		case <-spent:
 			r.kill()
 		case <-cancelled:
 			cancelled = nil
 			r.kill()
 		case <-r.process.Done():
+			terminating.Wait() // its children have the same grace
 			if limit != "" && !r.oneShot {
-				r.kill() // what ignored SIGTERM
+				r.kill() // what was started meanwhile
 			}
 			exit, err = r.process.Wait()
 			if errors.Is(err, nsexec.ErrClosed) {
