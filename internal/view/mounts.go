@@ -52,9 +52,10 @@ func (v *View) Mounts(rules []*Rule) []mount.Entry {
 	// A rule would be lost if a folder above it were renamed, and a new one put there.
 	pinned := map[string][]string{}
 	seen := map[string]bool{}
-	for _, name := range append(pins, v.anchors...) {
+	pins = slices.DeleteFunc(append(pins, v.anchors...), func(name string) bool { return !v.Lookup(name).mirrors() })
+	for _, name := range append(pins, v.movedPins(rules)...) {
 		r := v.Lookup(name)
-		if r.Access != Writable || !r.mirrors() {
+		if r.Access != Writable {
 			continue
 		}
 		for top := carrier[r].Path; name != top && !seen[name]; name = parent(name) {
@@ -67,6 +68,28 @@ func (v *View) Mounts(rules []*Rule) []mount.Entry {
 		slices.SortFunc(entries[i].Pins, func(a, b string) int { return strings.Compare(b, a) })
 	}
 	return entries
+}
+
+// movedPins returns what has to stay in place in a folder that is shown under
+// another path than the host's, as a kept home is.
+func (v *View) movedPins(rules []*Rule) (pins []string) {
+	fixed := slices.Clone(v.anchors)
+	for _, r := range rules {
+		if r.restricts() && r.Source != "" {
+			fixed = append(fixed, parent(r.Source))
+		}
+	}
+	for _, m := range rules {
+		if m.Access != Writable || m.Source == "" {
+			continue
+		}
+		for _, name := range fixed {
+			if Within(name, m.Source) && v.Lookup(m.Path+name[len(m.Source):]) == m {
+				pins = append(pins, m.Path+name[len(m.Source):])
+			}
+		}
+	}
+	return pins
 }
 
 func (r *Rule) entry(above *Rule) mount.Entry {
