@@ -156,7 +156,7 @@ func (s *share) open(session *session) error {
 	if err := recoverShares(pl.gitEnvironment(), pl.policy.notify, worktrees...); err != nil {
 		return &SetupError{What: "cannot finish an earlier run in " + worktrees[0], Err: err, Hint: "deal with the cause and run again, or remove that folder to give its changes up"}
 	}
-	if err := s.layer.Create(s.checkouts); err != nil {
+	if err := s.layer.Create(s.checkouts, session.jail.PID()); err != nil {
 		return &SetupError{What: "cannot make a private view of " + s.folder, Err: err, Hint: "--ro " + printable.Shell(s.folder) + " needs none, but allows no commits"}
 	}
 	session.undo = append(session.undo, func() error {

@@ -79,10 +79,11 @@ func (pl *plan) addWork() error {
 		return err
 	}
 	w, err := workStore().Check(request)
-	switch {
-	case err != nil:
+	if err != nil {
 		return workError(cannotUse(request), err)
-	case request.Kind == review.Draft:
+	}
+	pl.before = append(pl.before, func(s *session) error { return workError(cannotUse(request), w.NoteJail(s.jail.PID())) })
+	if request.Kind == review.Draft {
 		return pl.addDraft(w, request)
 	}
 	return pl.addWorktree(w, request)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/jail/jail/internal/gitrepo"
 	"github.com/jail/jail/internal/mount"
+	"github.com/jail/jail/internal/tenant"
 	"golang.org/x/sys/unix"
 )
 
@@ -67,8 +68,9 @@ func NewLayer(stateDir, folder, git string) *Layer {
 }
 
 // Create makes the layer, for a command that may commit in the given checkouts.
-// Their git data has to lie in the layer's folder.
-func (l *Layer) Create(repos []*gitrepo.Repository) (err error) {
+// Their git data has to lie in the layer's folder. The pid is that of the jail's
+// first process.
+func (l *Layer) Create(repos []*gitrepo.Repository, pid int) (err error) {
 	defer func() {
 		if err != nil && l.lock != nil {
 			err = errors.Join(err, l.remove())
@@ -88,6 +90,9 @@ func (l *Layer) Create(repos []*gitrepo.Repository) (err error) {
 		return err
 	}
 	if err := l.claim(); err != nil {
+		return err
+	}
+	if err := tenant.Note(l.Dir, pid); err != nil {
 		return err
 	}
 	// The record comes first, so a layer with an upper folder has a whole one.
@@ -134,10 +139,7 @@ func (l *Layer) acquire(how int) error {
 	if err != nil {
 		return err
 	}
-	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
-		err = unix.Flock(int(dir.Fd()), how)
-	}
-	if err == nil {
+	if err = flock(dir, how); err == nil {
 		// The last holder may have removed it.
 		held, statErr := dir.Stat()
 		if now, nowErr := os.Lstat(l.Dir); statErr != nil || nowErr != nil || !os.SameFile(held, now) {
@@ -152,11 +154,19 @@ func (l *Layer) acquire(how int) error {
 	return nil
 }
 
+func flock(f *os.File, how int) (err error) {
+	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
+		err = unix.Flock(int(f.Fd()), how)
+	}
+	return err
+}
+
 func (l *Layer) release() {
 	for _, index := range l.indexes {
 		index.Close()
 	}
 	if l.lock != nil {
+		_ = flock(l.lock, unix.LOCK_UN) // closing is not enough while a forked child has a copy
 		l.lock.Close()
 	}
 }

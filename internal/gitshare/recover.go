@@ -3,6 +3,7 @@
 package gitshare
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -11,13 +12,14 @@ import (
 	"strings"
 
 	"github.com/jail/jail/internal/gitrepo"
+	"github.com/jail/jail/internal/tenant"
 	"golang.org/x/sys/unix"
 )
 
 // Recover finishes the layers of runs that were killed, or whose import failed,
 // and returns the outcomes of those that held changes. If worktrees are given,
 // it leaves the changes of other worktrees alone. It passes over live layers,
-// and goes on after an error.
+// waits for those that another jail is finishing, and goes on after an error.
 func Recover(stateDir string, env gitrepo.Environment, worktrees ...string) ([]Outcome, error) {
 	layers, err := openHost(filepath.Join(stateDir, layersName))
 	if absent(err) {
@@ -46,7 +48,36 @@ func Recover(stateDir string, env gitrepo.Environment, worktrees ...string) ([]O
 	return outcomes, errors.Join(errs...)
 }
 
+// serves reports whether a record is of one of the worktrees, or none are given.
+func (r record) serves(worktrees []string) bool {
+	return len(worktrees) == 0 || slices.ContainsFunc(r.checkouts, func(c checkout) bool { return slices.Contains(worktrees, c.Worktree) })
+}
+
+// takeTurn locks the record. Without that, a layer that another jail is finishing
+// would pass for a live one, and the caller would go on without its commits.
+func takeTurn(file *os.File, worktrees []string) error {
+	text, err := readAll(file)
+	if err != nil {
+		return err
+	}
+	if r, _ := parseRecord(text); !r.serves(worktrees) { // damage is reported under the lock
+		return flock(file, unix.LOCK_EX|unix.LOCK_NB)
+	}
+	return flock(file, unix.LOCK_EX)
+}
+
 func (l *Layer) recover(env gitrepo.Environment, worktrees []string) (*Outcome, error) {
+	turn, err := openHost(l.Dir + "/" + recordName)
+	if err == nil {
+		defer turn.Close()
+		defer func() { _ = flock(turn, unix.LOCK_UN) }() // a child that is being forked has a copy
+		err = takeTurn(turn, worktrees)
+	}
+	if errors.Is(err, unix.EWOULDBLOCK) {
+		return nil, nil
+	} else if err != nil && !absent(err) {
+		return nil, err
+	}
 	if err := l.acquire(unix.LOCK_EX | unix.LOCK_NB); absent(err) || errors.Is(err, unix.EWOULDBLOCK) {
 		return nil, nil
 	} else if err != nil {
@@ -60,12 +91,19 @@ func (l *Layer) recover(env gitrepo.Environment, worktrees []string) (*Outcome, 
 	if text == nil {
 		return nil, l.remove()
 	}
+	// Until the run's processes are gone, there may be one more commit to come.
+	if l.record, err = parseRecord(text); l.serves(worktrees) {
+		if err := tenant.Wait(context.Background(), l.Dir); err != nil {
+			return nil, fmt.Errorf("cannot bring over git's changes from %s: %w", l.Dir, err)
+		}
+	} else if present, err := tenant.Present(l.Dir); present || err != nil {
+		return nil, nil
+	}
 	// A layer of a later format may keep its changes elsewhere.
-	if l.record, err = parseRecord(text); (err == nil || len(text) == 0) && l.untouched() {
+	if (err == nil || len(text) == 0) && l.untouched() {
 		return nil, l.remove()
 	}
-	wanted := func(c checkout) bool { return slices.Contains(worktrees, c.Worktree) }
-	if len(worktrees) > 0 && !slices.ContainsFunc(l.checkouts, wanted) {
+	if !l.serves(worktrees) {
 		return nil, nil
 	}
 	if err == nil {
