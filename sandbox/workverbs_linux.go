@@ -206,6 +206,13 @@ func outcomeNotices(outcome review.Outcome, target, branch string) (notices []No
 	for _, name := range outcome.LeftOut {
 		notices = append(notices, Notice{Kind: NoticeLeftOut, Subject: name, Message: "left out " + name + ": it is a socket, or a nested repository's git data"})
 	}
+	for _, ref := range outcome.KeptRefs {
+		notices = append(notices, Notice{
+			Kind: NoticeLeftOut, Subject: ref,
+			Message: "some of the work's commits are on no branch, and are kept as " + ref,
+			Hint:    "see git -C " + printable.Shell(target) + " log " + ref,
+		})
+	}
 	if outcome.KeptBranch {
 		notices = append(notices, Notice{
 			Kind: NoticeLeftOut, Subject: branch,

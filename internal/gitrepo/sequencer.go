@@ -7,6 +7,10 @@ import (
 	"strings"
 )
 
+// Autostashes are the files of a git folder that name the commit in which an
+// unfinished rebase or merge holds the uncommitted changes.
+const Autostashes = "rebase-merge/autostash rebase-apply/autostash MERGE_AUTOSTASH"
+
 // WithoutNewSteps returns a list of rebase steps without those that start with
 // one of the words, unless the list known has the same line.
 func WithoutNewSteps(todo, known []byte, words ...string) []byte {

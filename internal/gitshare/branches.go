@@ -109,7 +109,7 @@ func (r *repository) forbidsName(branch string) string {
 	case r.host.collides(branch):
 		return "its name collides with that of another branch"
 	case short == "HEAD" || short[0] == '-' || isObjectName(short) || strings.HasPrefix(short, "refs/") ||
-		r.host[remotes+short] != "" || r.host[remotes+short+"/HEAD"] != "":
+		r.host["refs/tags/"+short] != "" || r.host[remotes+short] != "" || r.host[remotes+short+"/HEAD"] != "":
 		return "git would take its name for something else"
 	}
 	return ""
@@ -186,11 +186,9 @@ func (r *repository) mayHold(c *checkoutChange, branch string) (bool, error) {
 	if branch == c.branch {
 		return true, nil
 	}
-	if r.host[branch] != r.inside[branch] {
+	// A name with no commit yet is one that the user may give to a branch later.
+	if r.host[branch] == "" || r.host[branch] != r.inside[branch] {
 		return false, nil
-	}
-	if r.host[branch] == "" { // it has no commit yet
-		return r.forbidsName(branch) == "", nil
 	}
 	created, err := readHost(r.layer.Dir + "/" + createdName)
 	return strings.Contains(string(created), "\x00"+r.prefix+branch+"\x00"), err

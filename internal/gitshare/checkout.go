@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/jail/jail/internal/gitrepo"
 )
 
 // A checkoutChange is what the command made of one checkout's own files.
@@ -166,6 +168,12 @@ func (c *checkoutChange) leave(why string) {
 	if c.newHead != c.head {
 		name := beneath(c.CommonDir, c.GitDir) + "HEAD"
 		r.refChanges = append(r.refChanges, &refChange{name: name, from: c.head, to: c.commit(), refused: why})
+	}
+	// What git has stashed for an operation is not in the files.
+	for name := range strings.FieldsSeq(gitrepo.Autostashes) {
+		if commit := valueOf(c.state[name]); r.isObject(commit) {
+			r.refChanges = append(r.refChanges, &refChange{name: beneath(c.CommonDir, c.GitDir) + name, to: commit, refused: why})
+		}
 	}
 	if c.staging != nil && c.staging.differs || c.inProgress() {
 		r.omit(c.GitDir, "the index of "+c.Worktree+", and any merge or rebase in progress, were not carried over: "+why,

@@ -12,8 +12,8 @@ import (
 	"github.com/jail/jail/internal/printable"
 )
 
-// keptRefs holds, for each layer, the commits that no carried ref leads to.
-const keptRefs = "refs/jail-kept/"
+// KeptRefs holds, for each layer, the commits that no carried ref leads to.
+const KeptRefs = "refs/jail-kept/"
 
 // reportRefs tells of each ref change that was not carried over, and gives its
 // commits a ref of jail's own if they would otherwise be lost.
@@ -56,6 +56,34 @@ func (r *repository) reportRefs() error {
 	return nil
 }
 
+// reportDropped tells of entries that were dropped from below the top of the
+// stash, which changes its log and not its ref.
+func (r *repository) reportDropped() error {
+	const name, log = "refs/stash", "logs/refs/stash"
+	if r.upper.changes[r.prefix+log] != written || slices.ContainsFunc(r.refChanges, func(c *refChange) bool { return c.name == name }) {
+		return nil
+	}
+	left, err := r.upper.read(r.prefix + log)
+	host, hostErr := readHost(r.dir + "/" + log)
+	if err = errors.Join(err, hostErr); err != nil {
+		return err
+	}
+	has := map[string]bool{}
+	for _, e := range parseLog(left) {
+		has[e.to] = true
+	}
+	// Those above the last that the command has may be newer than its copy.
+	below := false
+	for _, e := range slices.Backward(parseLog(host)) {
+		if below && !has[e.to] {
+			r.omit(name, "the removal of entries from "+name+" was not carried over: a jail does not change the stash", "")
+			break
+		}
+		below = below || has[e.to]
+	}
+	return nil
+}
+
 // stashEntries returns a change for each entry that the command left in the stash.
 func stashEntries(stash *refChange) []*refChange {
 	entries := []*refChange{stash}
@@ -81,7 +109,7 @@ func (r *repository) unreachable(changes []*refChange) (map[string]bool, error) 
 	if commits == nil {
 		return found, nil
 	}
-	ours := keptRefs + r.layer.id() + "/" // a killed import may have made some
+	ours := KeptRefs + r.layer.id() + "/" // a killed import may have made some
 	for name, value := range r.host {
 		if r.types[value] != "" && !strings.HasPrefix(name, ours) {
 			commits = append(commits, "^"+value)
@@ -105,15 +133,15 @@ func (r *repository) preserve(change *refChange, unreachable bool) (hint string,
 	case !unreachable:
 		return "it was " + change.to + ", which the repository has", nil
 	}
-	name := keptRefs + r.layer.id() + "/" + strings.TrimPrefix(change.name, "refs/")
+	name := KeptRefs + r.layer.id() + "/" + strings.TrimPrefix(change.name, "refs/")
 	if err = errConflict; isRefName(name) {
 		err = r.setRef(name, "", change.to, nil)
 	}
 	if errors.Is(err, errConflict) {
-		name = keptRefs + r.layer.id() + "/" + change.to
+		name = KeptRefs + r.layer.id() + "/" + change.to
 		err = r.setRef(name, "", change.to, nil)
 	}
-	if strings.HasPrefix(change.name, "refs/stash") {
+	if strings.HasPrefix(change.name, "refs/stash") || strings.HasSuffix(strings.ToLower(change.name), "autostash") && !isRefName(change.name) {
 		return r.command("stash apply", name) + " brings it back", err
 	}
 	return "it is kept; see " + r.command("log", name), err

@@ -88,6 +88,7 @@ func (r *repository) bringOver() (err error) {
 		r.carryBranches,
 		r.eachCheckout((*checkoutChange).carry), // after the branch that HEAD may name
 		r.reportRefs,
+		r.reportDropped,
 	} {
 		if err := step(); err != nil {
 			return err

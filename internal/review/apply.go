@@ -52,6 +52,8 @@ type Outcome struct {
 	// KeptBranch says that the commits could not join the user's, and are still
 	// on the work's branch.
 	KeptBranch bool
+	// KeptRefs were made for commits that are on no branch.
+	KeptRefs []string
 }
 
 // Interrupted reports whether the work is partly applied.
@@ -74,6 +76,9 @@ func (w *Work) Apply(ctx context.Context, force bool) (out Outcome, err error) {
 		return c.guarded(&out, func(trusted []Path) error { return c.deliver(ctx, force, trusted, &out) })
 	})
 	if err = errors.Join(err, w.tidy()); err == nil {
+		err = w.keepStrays(ctx, &out)
+	}
+	if err == nil {
 		return out, w.Remove(ctx)
 	}
 	if w.Applying != nil && !w.Applying.Begun {

@@ -21,6 +21,7 @@ import (
 
 	"github.com/jail/jail/internal/gitrepo"
 	"github.com/jail/jail/internal/review/tree"
+	"github.com/jail/jail/internal/tenant"
 )
 
 // An Error is a refusal, and what to do about it.
@@ -124,7 +125,10 @@ func (s Store) hold(ctx context.Context, name string) (*Work, error) {
 	if err := w.acquire(ctx); err != nil {
 		return nil, err
 	}
-	if err = w.load(); err == nil && (w.Kind == "" || w.Making) {
+	if err = w.load(); err == nil {
+		err = tenant.Wait(ctx, w.dir)
+	}
+	if err == nil && (w.Kind == "" || w.Making) {
 		err = w.empty(ctx)
 	}
 	if err != nil {
@@ -221,6 +225,10 @@ func (run *Run) begin(ctx context.Context, r Request) error {
 	return w.markRunning()
 }
 
+// NoteJail notes the first process of the jail that has claimed the work, so that if
+// jail is killed, whoever holds the work next waits for it to end.
+func (w *Work) NoteJail(pid int) error { return tenant.Note(w.dir, pid) }
+
 // End lets go of the work, once the jail's processes are gone. A new one in
 // which no command ran is removed.
 func (run *Run) End(ctx context.Context, ran bool) error {
@@ -296,6 +304,10 @@ func (s Store) Prune(ctx context.Context, name string, all bool) (removed bool, 
 	}
 	if !all {
 		if size, err := w.Measure(ctx); err != nil || size != (Size{}) {
+			return false, err
+		}
+		strays := false
+		if err := w.eachStray(ctx, func(string) error { strays = true; return nil }); err != nil || strays {
 			return false, err
 		}
 	}

@@ -7,8 +7,10 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -162,7 +164,11 @@ func (c *comparison) scanWorktree(ctx context.Context) error {
 	for name := range c.baseline {
 		c.wanted[name] = tree.Node{}
 	}
-	for name := range c.history.blobs {
+	staged, err := c.staged()
+	if err != nil {
+		return err
+	}
+	for _, name := range slices.AppendSeq(staged, maps.Keys(c.history.blobs)) {
 		for ; name != "."; name = path.Dir(name) {
 			c.wanted[name] = tree.Node{}
 		}

@@ -86,7 +86,7 @@ func identify(pid int) (string, error) {
 		return "", fmt.Errorf("cannot read the state of process %d", pid)
 	}
 	// The last thread to exit is the one that waits for the PID namespace to empty.
-	if strings.Contains("ZX", fields[state]) && (fields[threads] == "1" || fields[threads] == "0") {
+	if exited := fields[state] == "Z" || fields[state] == "X"; exited && (fields[threads] == "1" || fields[threads] == "0") {
 		return "", nil
 	}
 	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // some containers hide it; the start time is nearly enough

@@ -88,3 +88,12 @@ func TestAnotherGitsLockIsRespected(t *testing.T) {
 	c.expect(subject+"; "+status, "second\n## work")
 	c.sound()
 }
+
+func TestAutostashOutlastsAnOvertakenRebase(t *testing.T) {
+	c := linked.make(t)
+	p := c.pause(`echo unsaved >file; GIT_SEQUENCE_EDITOR='echo break >' git rebase -qi --autostash HEAD~ >&2`, "")
+	c.host("git commit -q --allow-empty -m host")
+	mentions(t, p.finish(), "stash apply refs/jail-kept/")
+	c.expect(`git gc -q --prune=now; git show "$(git for-each-ref --format='%(refname)' refs/jail-kept | grep autostash):file"`, "unsaved")
+	c.sound()
+}

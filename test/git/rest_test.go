@@ -33,6 +33,7 @@ func TestTheRestIsAsItWas(t *testing.T) {
 		{"drop the stash", "git stash drop", "the deletion of refs/stash"},
 		{"remote-tracking branch", "git update-ref refs/remotes/up/main other", "up/main"},
 		{"shadow a remote-tracking branch", "git branch up/main", "refs/heads/up/main"},
+		{"shadow a tag", "git branch v1 other", "refs/heads/v1"},
 		{"symbolic branch", "git symbolic-ref refs/heads/alias refs/heads/main", "refs/heads/alias"},
 		{"own branch made symbolic", "git symbolic-ref refs/heads/work refs/heads/main", "refs/heads/work"},
 		{"symbolic ORIG_HEAD", "git symbolic-ref ORIG_HEAD refs/heads/main", "ORIG_HEAD"},
@@ -108,6 +109,19 @@ func TestAnotherBranchCannotBeTakenOver(t *testing.T) {
 	}
 }
 
+func TestFutureBranchCannotBeTakenOver(t *testing.T) {
+	for _, script := range []string{
+		"git symbolic-ref HEAD refs/heads/future",
+		`git switch -q --detach; echo future >"$G/BISECT_START"`,
+	} {
+		c := linked.make(t)
+		mentions(t, c.jail(folders+script), "not carried over")
+		c.host("git -C ../outside/main branch future other")
+		c.jail("git update-ref refs/heads/future main")
+		c.expect(subject+"future", "other")
+	}
+}
+
 func TestStashLeftInsideIsKept(t *testing.T) {
 	c := linked.make(t)
 	stderr := c.jail(`echo older >file; git stash -q; echo newer >file; git stash -q`)
@@ -120,6 +134,14 @@ func TestStashLeftInsideIsKept(t *testing.T) {
 		c.expect(hints[i]+" -q; cat file; git checkout -q file", want)
 	}
 	c.sound()
+}
+
+func TestDropBelowTheTopOfTheStashIsReported(t *testing.T) {
+	c := linked.make(t)
+	c.host(`for text in older newer; do echo $text >file; git stash -qm $text; done`)
+	c.quietly(`echo passing >file; git stash -q; git stash pop -q`)
+	mentions(t, c.jail(`git stash drop -q 'stash@{1}'`), "refs/stash")
+	c.expect("git stash list --format=%s", "On work: newer\nOn work: older")
 }
 
 func TestOldTipStaysInTheReflog(t *testing.T) {

@@ -151,6 +151,43 @@ func TestDiffShowsWhatOnlyACommitHas(t *testing.T) {
 	equal(t, d.Jail("prune").OK(t), "")
 }
 
+func TestApplyLosesNoCommit(t *testing.T) {
+	const commit = "echo w > a; git commit -qam work"
+	for _, tc := range []struct{ name, work, user, want string }{
+		{"detached worktree", "git switch -q --detach;" + commit, "", "work\n"},
+		{"detached checkout", commit, "git switch -q --detach", "work\n"},
+		{"autostash", commit + "; echo w > b; GIT_SEQUENCE_EDITOR='echo break >' git rebase -qi --autostash HEAD", "", "On jail/w: autostash\n"},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			d := newCheckout(t, worktreeFlags(), "echo a > a; echo b > b")
+			d.work(tc.work)
+			d.sh(tc.user)
+			r := d.Jail("apply", "w")
+			r.OK(t)
+			contains(t, r.Stderr, "refs/jail-kept/")
+			equal(t, d.sh("cat a; git for-each-ref --format='%(subject)' refs/jail-kept"), "w\n"+tc.want)
+			d.nothingKept()
+		})
+	}
+}
+
+func TestPruneSparesWorkThatTheUserIsTryingOut(t *testing.T) {
+	d := newCheckout(t, worktreeFlags(), "echo a > a")
+	d.work("echo w > a; git commit -qam work")
+	d.sh("git switch -q --detach jail/w")
+	equal(t, d.Jail("prune").OK(t), "")
+	d.sh("git switch -q main; git merge -q jail/w")
+	equal(t, d.Jail("prune").OK(t), "removed w\n")
+}
+
+func TestStagedFileIsNotIgnored(t *testing.T) {
+	d := newCheckout(t, worktreeFlags(), "echo build > .gitignore")
+	d.work("mkdir build; echo w > build/staged; touch build/other; git add -f build/staged")
+	equal(t, d.Jail("prune").OK(t), "")
+	d.Jail("apply", "w").OK(t)
+	equal(t, d.sh("ls build; cat build/staged"), "staged\nw\n")
+}
+
 func TestManyWorktreesAtOnce(t *testing.T) {
 	const count = 20
 	d := newCheckout(t, nil, "")
