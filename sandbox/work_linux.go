@@ -32,7 +32,14 @@ func (s *session) claimWork(ctx context.Context, p Policy) error {
 	if err != nil {
 		return err
 	}
-	run, err := workStore().Claim(ctx, request)
+	store := workStore()
+	// A discarded worktree's layer would fit a new one of its name, once that is made.
+	if w, err := store.Check(request); err == nil && w.Kind == "" && request.Kind == review.Worktree {
+		if err := recoverShares(store.Git, p.notify, w.Tree()); err != nil {
+			return workError(cannotUse(request), err)
+		}
+	}
+	run, err := store.Claim(ctx, request)
 	if err != nil {
 		return workError(cannotUse(request), err)
 	}

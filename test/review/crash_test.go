@@ -192,3 +192,13 @@ func TestFullDiskInTheStore(t *testing.T) {
 		}
 	})
 }
+
+func TestDiscardedCommitsStayOutOfTheNextWork(t *testing.T) {
+	d := newCheckout(t, worktreeFlags(), "")
+	_, end := d.start("git commit -q --allow-empty -m unwanted")
+	d.sh("chmod -R a-w .git/objects") // so that the commit stays in its layer
+	end()
+	d.Jail("discard", "w").OK(t)
+	d.sh("chmod -R u+w .git/objects")
+	equal(t, d.work("git log --format=%s"), "first\n")
+}
