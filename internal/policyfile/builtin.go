@@ -1,6 +1,9 @@
 package policyfile
 
-import "os"
+import (
+	"os"
+	"strings"
+)
 
 var builtInNames = [...]string{"claude", "codex"}
 
@@ -11,19 +14,22 @@ func builtIn(name string) (text string, ok bool) {
 		return `home = "~/.local/share/jail/claude"
 allow-net = ["api.anthropic.com:443", "claude.ai:443", "platform.claude.com:443"]
 env = ["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1"]
-` + secretIfSet("ANTHROPIC_API_KEY", "api.anthropic.com"), true
+` + secrets("api.anthropic.com", "ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"), true
 	case "codex":
 		return `home = "~/.local/share/jail/codex"
 allow-net = ["api.openai.com:443", "auth.openai.com:443", "chatgpt.com:443"]
-` + secretIfSet("OPENAI_API_KEY", "api.openai.com"), true
+` + secrets("api.openai.com", "CODEX_API_KEY"), true
 	}
 	return "", false
 }
 
-// secretIfSet leaves out the key for somebody who logs in instead.
-func secretIfSet(variable, host string) string {
-	if os.Getenv(variable) == "" {
-		return ""
+// secrets names only the variables that are set: many people log in instead.
+func secrets(host string, variables ...string) string {
+	var values []string
+	for _, name := range variables {
+		if os.Getenv(name) != "" {
+			values = append(values, `"`+name+"@"+host+`"`)
+		}
 	}
-	return `secret = ["` + variable + "@" + host + `"]` + "\n"
+	return "secret = [" + strings.Join(values, ", ") + "]\n"
 }
