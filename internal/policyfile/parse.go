@@ -57,9 +57,20 @@ func parse(name string, text []byte) (settings []Setting, err error) {
 	if syntax, ok := errors.AsType[*unstable.ParserError](r.parser.Error()); ok && first == nil {
 		// The highlight is a slice of the text, so its capacity gives its place.
 		at := min(max(cap(text)-cap(syntax.Highlight), 0), len(text))
-		return nil, &Error{r.origin(at), "not valid TOML: " + syntax.Message, `text goes in plain double quotes, as in rw = ["."]`}
+		return nil, &Error{r.origin(at), "not valid TOML: " + syntax.Message, syntaxHint(text[at:])}
 	}
 	return settings, first
+}
+
+// syntaxHint knows what comes along when a policy is copied from a page.
+func syntaxHint(fault []byte) string {
+	switch {
+	case bytes.HasPrefix(fault, []byte("\u00a0")):
+		return "that is a no-break space; type a plain one"
+	case bytes.HasPrefix(fault, []byte("```")):
+		return "remove the lines of Markdown's ```"
+	}
+	return `each line is KEY = VALUE, and text goes in plain double quotes, as in rw = ["."]`
 }
 
 func (r *reader) origin(offset int) string {
