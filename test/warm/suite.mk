@@ -1,0 +1,1 @@
+TEST_PACKAGES += bash:bash iproute2:ip perl:perl util-linux:prlimit
