@@ -5,7 +5,6 @@ import (
 	"os"
 	"path"
 	"slices"
-	"strings"
 	"syscall"
 
 	"github.com/jail/jail/internal/defaults"
@@ -85,7 +84,7 @@ func (pl *plan) addOwnFiles() error {
 		defaults.Entry{Path: self, Reason: "the program that runs the jail"},
 		defaults.Entry{Path: path.Dir(self) + "/jail-seccomp", Reason: "jail's compiler of filters"})
 	for _, name := range pl.policy.sources {
-		if !strings.HasPrefix(name, "/dev/") && !strings.HasPrefix(name, "/proc/") { // a pipe of the shell's
+		if !view.Within(name, "/dev") && !view.Within(name, "/proc") || view.Within(name, "/dev/shm") { // a pipe of the shell's
 			pl.addDefaults(view.Protected, defaults.Entry{Path: pl.expand(name), Reason: "part of the policy"})
 		}
 	}
@@ -97,7 +96,8 @@ func (pl *plan) addOwnFiles() error {
 		if err := pl.checkOutside(t.Path); err != nil {
 			return err
 		}
-		if errors.Is(t.Err, os.ErrNotExist) && pl.view.Lookup(t.Path).Access == view.Writable && pl.view.Lookup(t.Path).Source == "" {
+		granted := pl.view.Lookup(t.Path).Access == view.Writable && pl.view.Lookup(t.Path).Source == ""
+		if errors.Is(t.Err, os.ErrNotExist) && (granted || pl.keptHome != "" && view.Within(t.Path, pl.keptHome)) {
 			// If the command made this folder, it could approve its own policies.
 			pl.folders = append(pl.folders, t.Path)
 			t.Err, t.Mode = nil, os.ModeDir
