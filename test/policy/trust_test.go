@@ -134,6 +134,20 @@ func TestACommandCannotApproveAPolicy(t *testing.T) {
 	})
 }
 
+func TestACommandCannotSwapTheApprovalsFolder(t *testing.T) {
+	jailtest.EachUser(t, func(t *testing.T, w *jailtest.World) {
+		local := w.Mkdir(w.Home + "/.local")
+		// They are absent at first, and seen through a grant or as the kept home.
+		for _, flags := range [][]string{{"--home", local}, {"--rw", local}} {
+			sh(w, "mv state old; mv state/jail old; mkdir -p state/jail/trust; touch state/jail/trust/planted; touch tried", flags...).OK(t)
+			if w.Exists(local+"/state/jail/trust/planted") || !w.Exists(local+"/tried") {
+				t.Errorf("with %v the command could plant an approval, or did not try", flags)
+			}
+			w.Run("rm", "-r", local+"/state", local+"/tried").OK(t)
+		}
+	})
+}
+
 func TestACommandCannotShedItsRestrictions(t *testing.T) {
 	jailtest.EachUser(t, func(t *testing.T, w *jailtest.World) {
 		w.Write("sub/private", "private")
