@@ -32,9 +32,9 @@ type Jail struct {
 	replies   map[uint64]chan *message
 	processes map[uint64]*Process
 
-	closing sync.Once
-	survey  []string
-	closed  error
+	emptying, closing sync.Once
+	survey            []string
+	emptied           error
 }
 
 func newJail(pid, control, log int) *Jail {
@@ -59,24 +59,36 @@ func (j *Jail) SetUp(plan Plan, files []int) error {
 	return err
 }
 
-// Close kills every process in the jail, and returns once they are gone, with
-// the entries of the plan's Survey folder.
-func (j *Jail) Close() (survey []string, err error) {
-	j.closing.Do(func() {
+// Empty kills every process in the jail but the stage, which then ends itself.
+// It returns once they are gone, with the entries of the plan's Survey folder.
+func (j *Jail) Empty() (survey []string, err error) {
+	j.emptying.Do(func() {
 		// The kernel empties a PID namespace when its first process dies.
 		overdue := time.AfterFunc(closeGrace, func() { _ = unix.Kill(j.pid, unix.SIGKILL) })
+		defer overdue.Stop()
 		if reply, _ := j.call(&message{op: opClose}, nil); reply != nil {
-			j.survey, j.closed = reply.names, reply.err()
+			j.survey, j.emptied = reply.names, reply.err()
+			return
 		}
-		<-j.ended
-		overdue.Stop()
-		j.open.Lock()
-		closeFiles([]int{j.control.fd, j.log})
-		j.control.fd = NoFile
-		j.open.Unlock()
-		j.reap()
+		j.closing.Do(j.release) // with no word from the stage, only its end is proof
 	})
-	return j.survey, j.closed
+	return j.survey, j.emptied
+}
+
+// Close is [Jail.Empty], and also waits for the stage and its mounts to be gone.
+func (j *Jail) Close() (survey []string, err error) {
+	survey, err = j.Empty()
+	j.closing.Do(j.release)
+	return survey, err
+}
+
+func (j *Jail) release() {
+	<-j.ended
+	j.open.Lock()
+	closeFiles([]int{j.control.fd, j.log})
+	j.control.fd = NoFile
+	j.open.Unlock()
+	j.reap()
 }
 
 // PID returns the stage's process id on the host.

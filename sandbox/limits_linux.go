@@ -131,7 +131,7 @@ func (r *run) enforce(ctx context.Context) (exit nsexec.Exit, limit Limit, err e
 
 func (r *run) kill() {
 	if r.oneShot {
-		_, _ = r.session.jail.Close() // the session reports the error
+		_, _ = r.session.jail.Empty() // the session reports the error
 	} else {
 		_ = r.process.Signal(syscall.SIGKILL, nsexec.Tree)
 	}

@@ -127,7 +127,7 @@ func (r *run) supervise(ctx context.Context, notify func(Notice)) {
 // release takes back the terminal and the streams from a command that is over.
 func (r *run) release() error {
 	if r.oneShot && r.session != nil {
-		_, _ = r.session.jail.Close() // the session reports the error
+		_, _ = r.session.jail.Empty() // the session reports the error
 	}
 	r.job.end()
 	return r.streams.finish()

@@ -96,10 +96,21 @@ func (s *session) startAndPlan(p Policy, l launch) (err error) {
 }
 
 func (s *session) build() error {
+	// The check after the run need not wait for that, but what was undertaken
+	// before, such as a draft's layer, does.
+	s.undo = append(s.undo, s.awaitTeardown)
 	if err := s.jail.SetUp(s.plan.Plan, s.plan.launch.files); err != nil {
 		return err
 	}
 	s.undo = append(s.undo, s.plan.checkAfterRun)
+	return nil
+}
+
+// awaitTeardown waits for the kernel to take the jail's mounts down.
+func (s *session) awaitTeardown() error {
+	if s.jail != nil {
+		_, _ = s.jail.Close() // close has had its error from Empty
+	}
 	return nil
 }
 
@@ -120,7 +131,7 @@ func (s *session) close() error {
 	s.closing.Do(func() {
 		var errs []error
 		if s.jail != nil {
-			left, err := s.jail.Close()
+			left, err := s.jail.Empty()
 			if errs = append(errs, err); len(left) > 0 {
 				s.plan.reportDropped(left)
 			}
@@ -128,7 +139,7 @@ func (s *session) close() error {
 		for _, undo := range slices.Backward(s.undo) {
 			errs = append(errs, undo())
 		}
-		s.closed = errors.Join(errs...)
+		s.closed = errors.Join(append(errs, s.awaitTeardown())...)
 	})
 	return s.closed
 }
