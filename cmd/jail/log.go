@@ -1,5 +1,86 @@
 package main
 
-func auditVerbs() []verb { return nil }
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
 
-func (*invocation) checkReportApart() error { return nil }
+	"github.com/jail/jail/internal/audit"
+	"github.com/jail/jail/internal/audit/summary"
+	"github.com/jail/jail/internal/view"
+)
+
+func auditVerbs() []verb {
+	return []verb{{
+		name: "log", operands: []string{"FILE"}, summary: "summarise an audit log, and flag what looks wrong", run: runLog,
+		flags: []flag{jsonFlag},
+	}}
+}
+
+func runLog(_ context.Context, in *invocation) (int, error) {
+	s, err := readLog(in.operands[0])
+	if err != nil {
+		return 0, err
+	}
+	if !in.json {
+		return 0, printText(formatLog(s))
+	}
+	text, err := audit.Encode(s, "  ")
+	if err != nil {
+		return 0, err
+	}
+	return 0, printText(string(text))
+}
+
+// readLog reads standard input for "-".
+func readLog(name string) (*summary.Summary, error) {
+	fail := func(err error, hint string) (*summary.Summary, error) {
+		if e, ok := errors.AsType[*fs.PathError](err); ok {
+			err = e.Err
+		}
+		return nil, &usageError{"cannot read the audit log " + name + ": " + err.Error(), hint}
+	}
+	const hint = "name a file that --audit wrote"
+	file := os.Stdin
+	if name != "-" {
+		var err error
+		if file, err = os.Open(name); err != nil {
+			return fail(err, hint)
+		}
+		defer file.Close()
+		if info, err := file.Stat(); err == nil && info.Mode()&fs.ModeDevice != 0 {
+			return fail(errors.New("it is a device"), hint) // and may have no end
+		}
+	}
+	s, faults, err := summary.Read(file)
+	switch {
+	case err != nil:
+		return fail(err, hint)
+	case s.Events == 0 && faults.Newer.Count > 0:
+		return fail(fmt.Errorf("it has version %d, and this jail reads version %d", faults.NewestVersion, audit.Version), "use a newer jail")
+	case s.Events == 0 && faults.Foreign:
+		return fail(errors.New("none of its lines is an event"), hint)
+	}
+	return s, nil
+}
+
+// checkReportApart keeps a report from replacing the run's audit log.
+func (in *invocation) checkReportApart() error {
+	if in.report == "" || in.policy.Audit == "" {
+		return nil
+	}
+	cwd, _ := os.Getwd() // without one, a relative path is refused later
+	resolve := func(name string) string {
+		if !path.IsAbs(name) {
+			name = cwd + "/" + name
+		}
+		return new(view.Resolver).Resolve(name).Path
+	}
+	if resolve(in.report) == resolve(in.policy.Audit) {
+		return &usageError{"cannot write the report " + in.report + ": it would replace the audit log", "give --report a file of its own"}
+	}
+	return nil
+}
