@@ -54,9 +54,16 @@ func newJail(pid, control, log int) *Jail {
 // names none of its own. Only these can be opened again under /dev/fd when they
 // lie outside the plan, and only these are shielded from chmod(2) and its kind,
 // so give a later command nothing but pipes, sockets and files that it may write.
-func (j *Jail) SetUp(plan Plan, files []int) error {
-	_, err := j.call(&message{op: opSetUp, plan: plan, files: files}, nil)
-	return err
+func (j *Jail) SetUp(plan Plan, files []int) error { return j.BeginSetUp(plan, files)() }
+
+// BeginSetUp is [Jail.SetUp] that returns at once, with a function that waits.
+// A request that is made meanwhile fails unless the set-up succeeds.
+func (j *Jail) BeginSetUp(plan Plan, files []int) (wait func() error) {
+	finish := j.begin(&message{op: opSetUp, plan: plan, files: files}, nil)
+	return sync.OnceValue(func() error {
+		_, err := finish()
+		return err
+	})
 }
 
 // Empty kills every process in the jail but the stage, which then ends itself.
@@ -106,9 +113,12 @@ func (j *Jail) reap() {
 	}
 }
 
-// call sends a request and waits for its reply. A process, if given, is
-// registered first, since news of it can follow the reply at once.
-func (j *Jail) call(request *message, p *Process) (*message, error) {
+// call sends a request and waits for its reply.
+func (j *Jail) call(request *message, p *Process) (*message, error) { return j.begin(request, p)() }
+
+// begin sends a request. A process, if given, is registered first, since news
+// of it can follow the reply at once.
+func (j *Jail) begin(request *message, p *Process) (finish func() (*message, error)) {
 	answer := make(chan *message, 1)
 	j.mu.Lock()
 	j.lastID++
@@ -120,20 +130,21 @@ func (j *Jail) call(request *message, p *Process) (*message, error) {
 	}
 	j.mu.Unlock()
 
-	var reply *message
 	err := j.send(request)
-	if err == nil {
-		if reply, err = j.await(answer); err == nil {
-			err = reply.err()
+	return func() (reply *message, _ error) {
+		if err == nil {
+			if reply, err = j.await(answer); err == nil {
+				err = reply.err()
+			}
 		}
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		delete(j.replies, request.id)
+		if err != nil {
+			delete(j.processes, request.id)
+		}
+		return reply, err
 	}
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	delete(j.replies, request.id)
-	if err != nil {
-		delete(j.processes, request.id)
-	}
-	return reply, err
 }
 
 // await receives from ch, unless the jail ends with nothing sent on it.

@@ -52,6 +52,8 @@ var (
 )
 
 func newJob(files []int) *job {
+	unlistening.Lock()
+	defer unlistening.Unlock()
 	j := &job{
 		tty: nsexec.NoFile, signals: make(chan os.Signal, 32), quit: make(chan struct{}),
 		before: map[syscall.Signal]terminal.Action{},
@@ -124,10 +126,23 @@ func (j *job) listen() {
 	}
 }
 
+// unlistening is held while a job gives the signals back. That takes two thread
+// switches for each, so unless the terminal was lent it is not waited for.
+var unlistening sync.Mutex
+
 func (j *job) unlisten() {
 	if j == nil {
 		return
 	}
+	if unlistening.Lock(); j.lentOnce {
+		j.giveSignalsBack()
+	} else {
+		go j.giveSignalsBack()
+	}
+}
+
+func (j *job) giveSignalsBack() {
+	defer unlistening.Unlock()
 	signal.Stop(j.signals)
 	for sig, action := range j.before {
 		if !action.Catches() {

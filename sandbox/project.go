@@ -193,6 +193,7 @@ func findProjectFile(dir string) (file, lost string, err error) {
 	}
 	dir = new(view.Resolver).Resolve(dir).Path
 	state, inRepository := stateFolder(), true
+	mayBeLost := exists(filepath.Join(state, "trust"))
 	for at := dir; ; at = filepath.Dir(at) {
 		name := filepath.Join(at, "jail.toml")
 		isTop := inRepository && isRepositoryTop(at)
@@ -200,8 +201,10 @@ func findProjectFile(dir string) (file, lost string, err error) {
 			return name, lost, nil
 		}
 		// An error must not stop a user who has no state folder to read, and so no approvals.
-		if r, _ := trust.Approved(state, name); lost == "" && r != nil && r.Restricts && (at == dir || r.Top) {
-			lost = name
+		if mayBeLost {
+			if r, _ := trust.Approved(state, name); r != nil && r.Restricts && (at == dir || r.Top) {
+				lost, mayBeLost = name, false
+			}
 		}
 		if inRepository = inRepository && !isTop; at == filepath.Dir(at) {
 			return "", lost, nil

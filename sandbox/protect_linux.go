@@ -5,6 +5,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/jail/jail/internal/defaults"
@@ -128,7 +129,18 @@ func (pl *plan) inKeptWork(name string) bool {
 func (pl *plan) checkAfterRun() error {
 	var now view.Resolver
 	seen := map[string]bool{}
+	listings := map[string][]string{}
 	for _, e := range pl.absent {
+		if top := pl.writableTop(path.Dir(e.Path)); top != "" {
+			// One listing rules out most of them.
+			if _, listed := listings[top]; !listed {
+				listings[top], _ = listFolder(top) // with none, each is looked up
+			}
+			name, _, _ := strings.Cut(e.Path[len(top)+1:], "/")
+			if names := listings[top]; names != nil && !slices.ContainsFunc(names, func(n string) bool { return strings.EqualFold(n, name) }) {
+				continue
+			}
+		}
 		t := now.Resolve(e.Path)
 		dangles := len(t.Links) > len(now.Resolve(path.Dir(e.Path)).Links)
 		if folder, closed := t.Closed(); closed {

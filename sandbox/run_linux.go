@@ -41,7 +41,7 @@ func start(c *Cmd) (*run, error) {
 	if c.Foreground {
 		r.job = newJob(r.streams.files)
 	}
-	err = r.spawn(c)
+	err = r.enter(c)
 	r.streams.handedOver()
 	if err != nil {
 		if r.session != nil {
@@ -57,7 +57,8 @@ func start(c *Cmd) (*run, error) {
 	return r, nil
 }
 
-func (r *run) spawn(c *Cmd) (err error) {
+// enter finds or makes the command's jail, and spawns it there.
+func (r *run) enter(c *Cmd) (err error) {
 	if r.oneShot {
 		l := launch{files: r.streams.files, terminal: r.job.hasTerminal(), started: r.job.listen}
 		if r.session, err = open(c.ctx, c.policy, l); err != nil {
@@ -67,6 +68,14 @@ func (r *run) spawn(c *Cmd) (err error) {
 		r.session = c.jail.session
 		r.job.listen()
 	}
+	err = r.spawn(c)
+	if errBuild := r.session.built(); errBuild != nil {
+		return explain(c.policy, errBuild)
+	}
+	return err
+}
+
+func (r *run) spawn(c *Cmd) error {
 	command, err := r.session.plan.command(c)
 	if err != nil {
 		return err

@@ -20,6 +20,7 @@ type session struct {
 	// network is nil unless something may cross between the jail's and the host's.
 	network *network
 
+	built  func() error // waits for the set-up, and says how it went
 	meters []meter
 	ran    atomic.Bool // a command has started
 
@@ -82,28 +83,32 @@ func (s *session) setUp(ctx context.Context, p Policy, l launch) error {
 // startAndPlan makes the namespaces and the plan at once: each takes about as
 // long as the other.
 func (s *session) startAndPlan(p Policy, l launch) (err error) {
-	started := make(chan error, 1)
+	// The jail's first process is the slower, so it does not wait for a thread.
+	planned := make(chan error, 1)
 	go func() {
 		var err error
-		if s.jail, err = nsexec.Start(p.isolation()); err == nil && l.started != nil {
-			l.started()
-		}
-		started <- err
+		s.plan, err = newPlan(p, l)
+		planned <- err
 	}()
-	s.plan, err = newPlan(p, l)
+	if s.jail, err = nsexec.Start(p.isolation()); err == nil && l.started != nil {
+		l.started()
+	}
 	// A fault in the policy comes first: it would be one on any host.
-	return cmp.Or(err, <-started)
+	return cmp.Or(<-planned, err)
 }
 
 func (s *session) build() error {
 	// The check after the run need not wait for that, but what was undertaken
 	// before, such as a draft's layer, does.
 	s.undo = append(s.undo, s.awaitTeardown)
-	if err := s.jail.SetUp(s.plan.Plan, s.plan.launch.files); err != nil {
-		return err
+	pl := s.plan
+	s.built = s.jail.BeginSetUp(pl.Plan, pl.launch.files)
+	s.undo = append(s.undo, pl.checkAfterRun)
+	// If only a command is left to do, it is sent at once, to be there in time.
+	if len(pl.launch.files) > 0 && len(pl.after)+len(pl.notices) == 0 && pl.audit == nil {
+		return nil
 	}
-	s.undo = append(s.undo, s.plan.checkAfterRun)
-	return nil
+	return s.built()
 }
 
 // awaitTeardown waits for the kernel to take the jail's mounts down.
