@@ -4,6 +4,7 @@ package audit_test
 
 import (
 	"os"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -20,7 +21,7 @@ func TestCommandCannotTouchTheLog(t *testing.T) {
 		jailtest.Must(t, os.Remove(w.Path("l")))
 		// In the first run, the log does not exist yet.
 		for _, flags := range [][]string{{"--rw", "."}, {"--rw", "d/log"}, {"--without", "landlock"}, {"--draft", "a"}} {
-			args := append(flags, "--rw", ".", "--audit", "d/log", "--", "sh", "-c", attempts)
+			args := slices.Concat(flags, []string{"--rw", ".", "--audit", "d/log", "--", "sh", "-c", attempts})
 			equal(t, "attempts that worked", w.Jail(args...).OK(t), "0\n")
 		}
 		equal(t, "in a kept home", w.Jail("--home", ".", "--audit", "d/log", "--", "sh", "-c", attempts).OK(t), "0\n")
