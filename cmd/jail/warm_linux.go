@@ -8,8 +8,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/jail/jail/cmd/jail/internal/warm"
 	"github.com/jail/jail/internal/terminal"
-	"github.com/jail/jail/internal/warm"
 	"github.com/jail/jail/sandbox"
 	"golang.org/x/sys/unix"
 )

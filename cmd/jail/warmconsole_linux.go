@@ -7,8 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/jail/jail/cmd/jail/internal/warm"
 	"github.com/jail/jail/internal/terminal"
-	"github.com/jail/jail/internal/warm"
 	"golang.org/x/sys/unix"
 )
 
