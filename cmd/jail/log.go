@@ -8,8 +8,8 @@ import (
 	"os"
 	"path"
 
+	"github.com/jail/jail/cmd/jail/internal/summary"
 	"github.com/jail/jail/internal/audit"
-	"github.com/jail/jail/internal/audit/summary"
 	"github.com/jail/jail/internal/view"
 )
 

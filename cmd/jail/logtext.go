@@ -9,7 +9,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/jail/jail/internal/audit/summary"
+	"github.com/jail/jail/cmd/jail/internal/summary"
 	"github.com/jail/jail/internal/printable"
 	"github.com/jail/jail/internal/units"
 )

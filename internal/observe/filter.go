@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"runtime"
 
-	"github.com/jail/jail/seccomp"
 	"golang.org/x/sys/unix"
 )
 
@@ -31,7 +30,7 @@ const (
 // It notifies of the watched calls, and of those that builtIn refuses: on top
 // of builtIn it would never see these, since an error outranks a notification.
 // It is empty on an architecture whose calls are not known.
-func Filter(builtIn seccomp.Program) seccomp.Program {
+func Filter[Program ~string](builtIn Program) Program {
 	var code []byte
 	switch runtime.GOARCH {
 	case "amd64":
@@ -42,7 +41,7 @@ func Filter(builtIn seccomp.Program) seccomp.Program {
 		return ""
 	}
 	if builtIn == "" {
-		return seccomp.Program(emit(code, decide, 0, 0, unix.SECCOMP_RET_ALLOW))
+		return Program(emit(code, decide, 0, 0, unix.SECCOMP_RET_ALLOW))
 	}
 	start := len(code)
 	code = append(code, builtIn...)
@@ -51,7 +50,7 @@ func Filter(builtIn seccomp.Program) seccomp.Program {
 			binary.NativeEndian.PutUint32(in[4:], unix.SECCOMP_RET_USER_NOTIF)
 		}
 	}
-	return seccomp.Program(code)
+	return Program(code)
 }
 
 // watch appends the code for one of [abis], in which seccomp(2) has the given

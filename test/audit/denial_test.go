@@ -5,7 +5,6 @@ package audit_test
 import (
 	"testing"
 
-	"github.com/jail/jail/internal/audit/summary"
 	"github.com/jail/jail/internal/jailtest"
 )
 
@@ -16,6 +15,6 @@ func TestAttemptAtACredentialIsFlagged(t *testing.T) {
 	s := summarise(t, w)
 	equal(t, "explained", s.Explained, 1)
 	equal(t, "warnings", len(s.Warnings), 1)
-	equal(t, "kind", s.Warnings[0].Kind, summary.Credential)
+	equal(t, "kind", s.Warnings[0].Kind, "credential")
 	contains(t, s.Warnings[0].Subject, w.Home+"/.ssh")
 }

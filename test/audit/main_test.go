@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jail/jail/internal/audit/summary"
 	"github.com/jail/jail/internal/jailtest"
 	"github.com/jail/jail/sandbox"
 )
@@ -42,7 +41,22 @@ func kinds(events []sandbox.Event) string {
 	return strings.Join(words, " ")
 }
 
-func summarise(t *testing.T, w *jailtest.World) (s summary.Summary) {
+// A summary is part of what `jail log --json` prints.
+type summary struct {
+	Events, Jails, Explained int
+
+	Commands    []struct{ Args []string }
+	Connections []struct {
+		SentBytes int64 `json:"sent_bytes"`
+	}
+	Secrets []*struct {
+		Name, Host string
+		Count      int
+	}
+	Warnings []struct{ Kind, Subject string }
+}
+
+func summarise(t *testing.T, w *jailtest.World) (s summary) {
 	t.Helper()
 	jailtest.Must(t, json.Unmarshal([]byte(w.Jail("log", "--json", "log").OK(t)), &s))
 	return s
