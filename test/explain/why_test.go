@@ -22,6 +22,7 @@ func TestAnswers(t *testing.T) {
 	w := jailtest.New(t)
 	furnish(w)
 	w.Env = append(w.Env, "TOKEN=made-up-value", "OTHER=made-up-value")
+	w.Write(w.Home+"/.npmrc", "registry=https://npm.test/\n")
 	file := w.Write("p.toml", "rw = '.'\nallow-net = ['*.a.test', '@npm']\ndeny-net = 'bad.a.test'\nenv = ['SET=made-up-value']\nsecret = 'OTHER@api.test'\nhide = 'ro'\n")
 	for _, c := range []struct {
 		subject string
