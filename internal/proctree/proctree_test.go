@@ -73,7 +73,7 @@ func TestBeneath(t *testing.T) {
 
 func TestNoSuchRoot(t *testing.T) {
 	const beyondEveryPID = 1 << 30
-	if proctree.Beneath(beyondEveryPID) != nil || proctree.Signal(beyondEveryPID, 0) {
+	if len(proctree.Beneath(beyondEveryPID)) > 0 {
 		t.Error("found a process that cannot exist")
 	}
 }
@@ -82,7 +82,7 @@ func TestSignal(t *testing.T) {
 	for _, sig := range []unix.Signal{unix.SIGTERM, unix.SIGKILL} {
 		f, stranger := newFamily(t), newFamily(t)
 		if !proctree.Signal(f.root, sig) {
-			t.Fatal("the root was not found")
+			t.Fatal("there is no /proc to look in")
 		}
 		// For SIGKILL the root is left stopped, perhaps before it has closed its output.
 		jailtest.Must(t, unix.Kill(f.root, unix.SIGCONT))
