@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/jail/jail/internal/textfile"
@@ -64,7 +65,7 @@ func (p *Policy) Set(name, value string) error {
 	case "seccomp":
 		p.Seccomp = value
 	case "without":
-		if p.uses(Layer(value)) {
+		if !slices.Contains(p.Without, Layer(value)) {
 			p.Without = append(p.Without, Layer(value))
 		}
 	default:
