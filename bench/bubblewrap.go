@@ -3,13 +3,16 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // A mount is an entry of what `jail policy --json` prints.
@@ -21,16 +24,32 @@ type mount struct {
 // madeByDev is what bubblewrap's --dev makes. It has no other way to a private devpts.
 var madeByDev = strings.Fields("null zero full random urandom tty pts ptmx fd stdin stdout stderr")
 
-// bubblewrapLike returns a maker of commands that run in bubblewrap, with the
-// namespaces and mounts that jail has under these flags. Every difference is in
-// bubblewrap's favour: it decides nothing, loads no filter and no Landlock
-// rules, has empty files for generated ones, and plain binds for overlays.
-func (w *world) bubblewrapLike(flags ...string) (func(argv ...string) *exec.Cmd, error) {
-	program, err := exec.LookPath("bwrap")
+// A bubblewrap is one build of that program.
+type bubblewrap struct {
+	program, name string
+	// overlays is whether it can mount them. If not, read-only binds stand in.
+	overlays bool
+}
+
+func findBubblewrap(name string) (bubblewrap, error) {
+	program, err := exec.LookPath(name)
 	if err != nil {
-		return nil, err
+		return bubblewrap{}, err
 	}
-	out, err := w.output(append([]string{w.jail, "policy", "--json"}, flags...)...)
+	version, versionErr := exec.Command(program, "--version").Output()
+	help, helpErr := exec.Command(program, "--help").Output()
+	if err := errors.Join(versionErr, helpErr); err != nil {
+		return bubblewrap{}, fmt.Errorf("%s: %w", program, err)
+	}
+	return bubblewrap{program, strings.TrimSpace(string(version)), bytes.Contains(help, []byte("--tmp-overlay"))}, nil
+}
+
+// startLike returns a launch of /bin/true in bubblewrap, with the namespaces
+// and mounts that [world.start] has under these flags. Every difference is in
+// bubblewrap's favour: it decides nothing, loads no filter and no Landlock
+// rules, and has empty files for generated ones.
+func (b bubblewrap) startLike(w *world, flags ...string) (trial, error) {
+	out, err := w.output(append([]string{w.jail, "policy", "--json", "--rw", w.project}, flags...)...)
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +57,7 @@ func (w *world) bubblewrapLike(flags ...string) (func(argv ...string) *exec.Cmd,
 	if err := json.Unmarshal([]byte(out), &policy); err != nil {
 		return nil, fmt.Errorf("jail policy: %w", err)
 	}
-	mounts, files, err := bubblewrapMounts(policy.Mounts)
+	mounts, files, err := b.mounts(policy.Mounts)
 	if err != nil {
 		return nil, err
 	}
@@ -49,17 +68,19 @@ func (w *world) bubblewrapLike(flags ...string) (func(argv ...string) *exec.Cmd,
 	w.cleanups = append(w.cleanups, empty.Close)
 
 	isolation := strings.Fields("--unshare-user --unshare-pid --unshare-net --unshare-ipc --unshare-uts --new-session --die-with-parent")
-	return func(argv ...string) *exec.Cmd {
-		cmd := w.command(slices.Concat([]string{program}, isolation, mounts, []string{"--"}, argv)...)
+	argv := slices.Concat([]string{b.program}, isolation, mounts, []string{"--", "/bin/true"})
+	return func() (time.Duration, error) {
+		cmd := w.command(argv...)
 		cmd.ExtraFiles = slices.Repeat([]*os.File{empty}, files)
-		return cmd
+		return timeCommand(cmd)
 	}, nil
 }
 
-// bubblewrapMounts returns the arguments that make these mounts, and how many
+// mounts returns the arguments that make these mounts, and how many
 // descriptors they read files from, starting at 3.
-func bubblewrapMounts(mounts []mount) (args []string, files int, err error) {
+func (b bubblewrap) mounts(mounts []mount) (args []string, files int, err error) {
 	var seal []string
+	args = []string{"--dev", "/dev"}
 	for _, m := range mounts {
 		if name, ok := strings.CutPrefix(m.Path, "/dev/"); ok && slices.Contains(madeByDev, name) {
 			continue
@@ -71,7 +92,11 @@ func bubblewrapMounts(mounts []mount) (args []string, files int, err error) {
 		case "bind":
 			args = append(args, m.choose("--bind", "--ro-bind"), m.Source, m.Path)
 		case "overlay":
-			args = append(args, "--ro-bind", m.Source, m.Path)
+			if b.overlays {
+				args = append(args, "--overlay-src", m.Source, "--tmp-overlay", m.Path)
+			} else {
+				args = append(args, "--ro-bind", m.Source, m.Path)
+			}
 		case "device":
 			args = append(args, "--dev-bind", m.Source, m.Path)
 		case "link":
@@ -82,14 +107,8 @@ func bubblewrapMounts(mounts []mount) (args []string, files int, err error) {
 			args = append(args, m.choose("--file", "--ro-bind-data"), strconv.Itoa(3+files), m.Path)
 			files++
 		case "folder":
-			switch m.Path {
-			case "/": // bubblewrap starts from an empty root
-			case "/dev":
-				args = append(args, "--dev", m.Path)
-			default:
-				args = append(args, "--tmpfs", m.Path)
-			}
-			if !m.Writable && m.Path != "/" {
+			args = append(args, "--tmpfs", m.Path)
+			if !m.Writable {
 				seal = append(seal, "--remount-ro", m.Path)
 			}
 		default:

@@ -18,7 +18,7 @@ func TestSidesTakeTurnsAndOutliersDoNotCount(t *testing.T) {
 			return usual, nil
 		}
 	}
-	c := comparison{"slow", "fast", side("s", 3*time.Millisecond), side("p", 2*time.Millisecond), 1.25}
+	c := comparison{subject: side("s", 3*time.Millisecond), peer: side("p", 2*time.Millisecond)}
 	r, err := c.run(0)
 	if err != nil {
 		t.Fatal(err)
@@ -26,12 +26,33 @@ func TestSidesTakeTurnsAndOutliersDoNotCount(t *testing.T) {
 	if want := strings.Repeat("spps", 5); order != want {
 		t.Errorf("order = %s, want %s", order, want)
 	}
-	var table strings.Builder
-	if err := printTable(&table, []result{r}); err != nil {
-		t.Fatal(err)
+	if r.subjectTime != 3*time.Millisecond || r.peerTime != 2*time.Millisecond || r.roundsRun != 9 {
+		t.Errorf("medians = %v and %v of %d rounds", r.subjectTime, r.peerTime, r.roundsRun)
 	}
-	_, row, _ := strings.Cut(table.String(), "\n")
-	if got, want := strings.Join(strings.Fields(row), " "), "slow 3.00 ms fast 2.00 ms 9 1.500 1.25 MISSED"; got != want {
-		t.Errorf("row = %q, want %q", got, want)
+}
+
+func TestEachKindOfTargetIsMarked(t *testing.T) {
+	timed := func(c comparison) row { return result{c, 9, 3 * time.Millisecond, 2 * time.Millisecond}.row() }
+	for _, c := range []struct {
+		row  row
+		want string
+	}{
+		{timed(comparison{}), "3.00 ms 2.00 ms 9 1.500 none"},
+		{timed(comparison{target: 1.5}), "3.00 ms 2.00 ms 9 1.500 1.50 met"},
+		{timed(comparison{target: 1.25}), "3.00 ms 2.00 ms 9 1.500 1.25 MISSED"},
+		{timed(comparison{margin: time.Millisecond}), "3.00 ms 2.00 ms 9 +1.00 ms +1.00 ms met"},
+		{timed(comparison{margin: time.Millisecond / 2}), "3.00 ms 2.00 ms 9 +1.00 ms +0.50 ms MISSED"},
+		{timed(comparison{launches: 3, target: 1}), "1000/s 1500/s 9 1.500 1.00 MISSED"},
+		{sizeRow("", 4e6, 4e6), "4.00 MB 1 4.00 MB 4.00 MB met"},
+		{sizeRow("", 4.1e6, 4e6), "4.10 MB 1 4.10 MB 4.00 MB MISSED"},
+	} {
+		var table strings.Builder
+		if err := printTable(&table, []row{c.row}); err != nil {
+			t.Fatal(err)
+		}
+		_, line, _ := strings.Cut(table.String(), "\n")
+		if got := strings.Join(strings.Fields(line), " "); got != c.want {
+			t.Errorf("row = %q, want %q", got, c.want)
+		}
 	}
 }

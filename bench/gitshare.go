@@ -2,8 +2,6 @@
 
 package main
 
-import "time"
-
 func init() { measures["worktree"] = measureWorktree }
 
 // measureWorktree runs /bin/true in a linked worktree, which needs a private view
@@ -15,14 +13,11 @@ func measureWorktree(w *world) ([]comparison, error) {
 	if _, err := w.output("sh", "-ec", script); err != nil {
 		return nil, err
 	}
-	startIn := func(dir string) trial {
-		return func() (time.Duration, error) { return timeCommand(w.command(w.jail, "--rw", dir, "--", "/bin/true")) }
-	}
 	return []comparison{{
 		what:    "start in a linked worktree, 5,000 refs",
-		subject: startIn(w.root + "/linked"),
+		subject: w.startIn(w.root + "/linked"),
 		against: "the main checkout",
-		peer:    startIn(w.project),
+		peer:    w.startIn(w.project),
 		target:  1.5,
 	}}, nil
 }

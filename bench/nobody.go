@@ -18,8 +18,8 @@ import (
 
 // rerunAsNobody measures what users get: root skips permission checks, and its
 // jail hides more files. The programs are copied because the checkout may be
-// closed to others.
-func rerunAsNobody(jail string) (err error) {
+// closed to others. They go into dir, which holds the installed tools.
+func rerunAsNobody(jail, dir string) error {
 	nobody, err := user.Lookup("nobody")
 	if err != nil {
 		return err
@@ -29,19 +29,14 @@ func rerunAsNobody(jail string) (err error) {
 	if err := errors.Join(uidErr, gidErr); err != nil {
 		return err
 	}
-	dir, err := os.MkdirTemp("/srv", "jail-bench-")
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 	err = errors.Join(copyProgram("/proc/self/exe", dir+"/bench"), copyProgram(jail, dir+"/jail"))
 	if err := errors.Join(err, os.Chown(dir, uid, gid)); err != nil {
 		return err
 	}
 
-	cmd := exec.Command(dir+"/bench", "-jail="+dir+"/jail")
+	cmd := exec.Command(dir+"/bench", "-jail="+dir+"/jail", "-tools="+dir)
 	flag.Visit(func(f *flag.Flag) {
-		if f.Name != "jail" {
+		if f.Name != "jail" && f.Name != "tools" {
 			cmd.Args = append(cmd.Args, "-"+f.Name+"="+f.Value.String())
 		}
 	})

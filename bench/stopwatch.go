@@ -25,6 +25,15 @@ func stopwatch(argv []string) error {
 	return err
 }
 
+// timeInside times a command under a wrapper, leaving the wrapper's own time out.
+func (w *world) timeInside(wrapper []string, argv ...string) (time.Duration, error) {
+	out, err := w.output(slices.Concat(wrapper, w.role("stopwatch", argv...))...)
+	if err != nil {
+		return 0, err
+	}
+	return time.ParseDuration(strings.TrimSpace(out))
+}
+
 // overhead compares a command in jail with the same one unconfined. The clock
 // runs inside the jail, which leaves start-up out. Before each run, and off the
 // clock, it calls prepare unless that is nil.
@@ -36,11 +45,7 @@ func (w *world) overhead(what string, prepare func() error, argv ...string) comp
 					return 0, err
 				}
 			}
-			out, err := w.output(slices.Concat(prefix, w.role("stopwatch", argv...))...)
-			if err != nil {
-				return 0, err
-			}
-			return time.ParseDuration(strings.TrimSpace(out))
+			return w.timeInside(prefix, argv...)
 		}
 	}
 	return comparison{

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 )
@@ -17,11 +18,12 @@ import (
 type world struct {
 	root, home, project string
 	jail, self          string   // the two programs
+	tools               string   // where [installers] have put other programs
 	env                 []string // of every command
 	cleanups            []func() error
 }
 
-func newWorld(jail string) (*world, error) {
+func newWorld(jail, tools string) (*world, error) {
 	jail, err := filepath.Abs(jail)
 	if err != nil {
 		return nil, err
@@ -30,24 +32,32 @@ func newWorld(jail string) (*world, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Not in /tmp, which may be in memory, and which a jail replaces.
-	cache, err := os.UserCacheDir()
+	root, err := scratchFolder()
 	if err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(cache, 0o700); err != nil {
-		return nil, err
-	}
-	root, err := os.MkdirTemp(cache, "jail-bench-")
-	if err != nil {
-		return nil, err
-	}
-	w := &world{root: root, home: root + "/home", project: root + "/project", jail: jail, self: self}
+	w := &world{root: root, home: root + "/home", project: root + "/project", jail: jail, self: self, tools: tools}
 	w.env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + w.home, "LANG=C.UTF-8"}
 	if err := errors.Join(os.Mkdir(w.home, 0o755), os.Mkdir(w.project, 0o755)); err != nil {
 		return nil, errors.Join(err, w.close())
 	}
 	return w, nil
+}
+
+// scratchFolder avoids /tmp, which may be in memory, and which a jail replaces.
+// Root's has to be where another user can reach it.
+func scratchFolder() (string, error) {
+	if os.Getuid() == 0 {
+		return os.MkdirTemp("/srv", "jail-bench-")
+	}
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", err
+	}
+	if err := os.MkdirAll(cache, 0o700); err != nil {
+		return "", err
+	}
+	return os.MkdirTemp(cache, "jail-bench-")
 }
 
 func (w *world) close() error {
@@ -88,11 +98,20 @@ func (w *world) output(argv ...string) (string, error) {
 	return string(out), nil
 }
 
+// start returns a launch of /bin/true in a jail that may write the project.
+func (w *world) start(flags ...string) trial { return w.startIn(w.project, flags...) }
+
+// startIn is [world.start] with another folder for the project.
+func (w *world) startIn(dir string, flags ...string) trial {
+	argv := slices.Concat([]string{w.jail, "--rw", dir}, flags, []string{"--", "/bin/true"})
+	return func() (time.Duration, error) { return timeCommand(w.command(argv...)) }
+}
+
 // timeCommand returns the time from cmd's start to its end.
 func timeCommand(cmd *exec.Cmd) (time.Duration, error) {
 	start := time.Now()
 	if err := cmd.Run(); err != nil {
-		return 0, fmt.Errorf("%s: %w", cmd, err)
+		return 0, fmt.Errorf("%.200s: %w", cmd, err)
 	}
 	return time.Since(start), nil
 }
