@@ -1,6 +1,6 @@
 //go:build linux
 
-package cli_test
+package budget_test
 
 import (
 	"os/exec"
@@ -19,7 +19,12 @@ func TestStageImportsStayLight(t *testing.T) {
 	out, err := exec.Command("go", "list", "-deps", "../../nsexec").Output()
 	jailtest.Must(t, err)
 	imports := strings.Fields(string(out))
-	if !slices.Contains(imports, "syscall") || slices.Contains(imports, "os/exec") || slices.Contains(imports, "net") {
-		t.Errorf("nsexec imports %v", imports)
+	if !slices.Contains(imports, "syscall") {
+		t.Fatalf("go list printed %v", imports)
+	}
+	for _, heavy := range []string{"os/exec", "net", "crypto", "encoding/json", "regexp"} {
+		if slices.Contains(imports, heavy) {
+			t.Errorf("nsexec imports %s", heavy)
+		}
 	}
 }

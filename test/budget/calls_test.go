@@ -1,0 +1,64 @@
+//go:build linux
+
+package budget_test
+
+import (
+	"fmt"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/jail/jail/internal/jailtest"
+)
+
+// scheduling holds the calls with which Go's runtime manages threads and memory.
+// Their number depends on timing, and on how many processors there are.
+var scheduling = strings.Fields(`futex nanosleep sched_yield epoll_pwait epoll_wait tgkill getpid gettid restart_syscall
+	rt_sigreturn rt_sigprocmask sigaltstack clone mmap munmap madvise prctl sched_getaffinity pread64`)
+
+// countCalls returns the system calls of a launch, in all of its processes.
+func countCalls(t *testing.T, w *jailtest.World, flags ...string) (total int) {
+	t.Helper()
+	jailtest.Need(t, "strace")
+	strace, err := exec.LookPath("strace")
+	jailtest.Must(t, err)
+	summary := w.Outside + "/summary"
+	w.Run(slices.Concat([]string{strace, "-f", "-c", "-U", "calls,name", "-o", summary}, launch(t, flags...))...).OK(t)
+	var counted []string
+	for line := range strings.Lines(w.Read(summary)) {
+		var calls int
+		var name string
+		if _, err := fmt.Sscan(line, &calls, &name); err == nil && name != "total" && !slices.Contains(scheduling, name) {
+			total += calls
+			counted = append(counted, fmt.Sprint(name, " ", calls))
+		}
+	}
+	t.Log(strings.Join(counted, ", "))
+	return total
+}
+
+func TestCallsOfAPlainLaunch(t *testing.T) {
+	within(t, "system calls", countCalls(t, checkout(t)), callBudget)
+}
+
+func TestCallsForEachRule(t *testing.T) {
+	const rules = 300
+	w := checkout(t)
+	var flags []string
+	for i := range rules {
+		flags = append(flags, "--ro", w.Mkdir(fmt.Sprint("lib/folder", i)))
+	}
+	within(t, "system calls for each rule", (countCalls(t, w, flags...)-countCalls(t, w))/rules, callsForEachRule)
+}
+
+func TestFilesInTheGrantCostNoCalls(t *testing.T) {
+	const folders, noise = 300, 50
+	w := checkout(t)
+	w.Mkdir("src")
+	empty := countCalls(t, w)
+	for i := range folders {
+		w.Write(fmt.Sprintf("src/package%d/file", i), "")
+	}
+	within(t, "system calls", countCalls(t, w), empty+noise)
+}
