@@ -72,7 +72,7 @@ func measureNetwork(w *world) ([]comparison, error) {
 	return []comparison{
 		{what: "download of 256 MiB through --allow-net", subject: ask("jail bulk"), against: "direct loopback", peer: ask("direct bulk"), target: 2},
 		{what: "connection and round trip through --allow-net", subject: ask("jail brief"), against: "direct loopback", peer: ask("direct brief")},
-		{what: "cold start with --allow-net", subject: start("--allow-net", "example.test"), against: "jail without", peer: start()},
+		{what: "cold start with --allow-net", subject: start("--allow-net", "example.test"), against: "jail without", peer: start(), target: 1.3},
 	}, nil
 }
 
