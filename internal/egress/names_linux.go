@@ -2,6 +2,7 @@ package egress
 
 import (
 	"net/netip"
+	"slices"
 	"sync"
 
 	"github.com/jail/jail/internal/egress/allowlist"
@@ -74,7 +75,9 @@ func (n *names) approval(name string, ask func()) <-chan struct{} {
 // decide says whether a name may be looked up, and asks if no rule says.
 func (g *Gateway) decide(name string) allowlist.Verdict {
 	list := g.config.List
-	if v := list.Check(name, allowlist.AnyPort); v.Rule != "" || g.config.Approve == nil {
+	// A yes to a name of the host's own would open its loopback.
+	own := slices.ContainsFunc(g.config.Listed[name], func(a netip.Addr) bool { return a.IsLoopback() || a.IsUnspecified() })
+	if v := list.Check(name, allowlist.AnyPort); v.Rule != "" || g.config.Approve == nil || own {
 		return v
 	}
 	select {

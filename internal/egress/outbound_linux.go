@@ -6,7 +6,9 @@ import (
 	"errors"
 	"io"
 	"net"
+	"net/netip"
 	"strconv"
+	"sync"
 	"sync/atomic"
 
 	"github.com/jail/jail/internal/egress/allowlist"
@@ -115,8 +117,20 @@ func (e otherHostError) Error() string {
 // checkName vets a host that the client names in TLS or HTTP. A rule for an
 // address is for every site there that is not denied.
 func (c *outbound) checkName(host string) error {
+	list := c.gateway.config.List
 	name, err := allowlist.ParseName(host)
-	if c.named && name != c.event.Host || err == nil && c.gateway.config.List.Check(name, c.event.Port).Denied() {
+	var other bool
+	switch {
+	case c.named:
+		other = name != c.event.Host
+	case err == nil:
+		other = list.Check(name, c.event.Port).Denied()
+	case host != "":
+		// Servers find a name in the likes of "me@name" and "name:x".
+		addr, err := netip.ParseAddr(host)
+		other = (err != nil || addr.Zone() != "") && list.DeniesNames()
+	}
+	if other {
 		return otherHostError(host)
 	}
 	return nil
@@ -141,7 +155,7 @@ func (c *outbound) offer(inside, outside *relay.End) (taken bool, err error) {
 		if !used.Swap(true) {
 			return outside, nil
 		}
-		return g.config.Dial(ctx, offer.Host, offer.Port)
+		return g.dialAnother(ctx, offer.Host, offer.Port)
 	}
 	if !g.config.Intercept(g.ending, offer) {
 		return false, nil
@@ -150,4 +164,32 @@ func (c *outbound) offer(inside, outside *relay.End) (taken bool, err error) {
 		_ = outside.Close()
 	}
 	return true, nil
+}
+
+// dialAnother makes a further connection for an interceptor. It counts as one of
+// the jail's, since each request in HTTP/2 may bring one about.
+func (g *Gateway) dialAnother(ctx context.Context, host string, port uint16) (net.Conn, error) {
+	select {
+	case g.slots <- struct{}{}:
+	default:
+		return nil, errors.New(tooMany)
+	}
+	release := sync.OnceFunc(func() { <-g.slots })
+	conn, err := g.config.Dial(ctx, host, port)
+	if err != nil {
+		release()
+		return nil, err
+	}
+	return countedConn{conn, release}, nil
+}
+
+// A countedConn gives its slot back when it is closed.
+type countedConn struct {
+	net.Conn
+	release func()
+}
+
+func (c countedConn) Close() error {
+	defer c.release()
+	return c.Conn.Close()
 }

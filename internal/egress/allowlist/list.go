@@ -50,8 +50,12 @@ func (l *List) Deny(r Rule) {
 func (l *List) Check(host string, port uint16) Verdict {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
+	carried := host
+	if addr, err := netip.ParseAddr(host); err == nil {
+		carried = carriedAddress(addr.Unmap()).String()
+	}
 	for _, r := range l.deny {
-		if r.matches(host) && (r.port == 0 || r.port == port) {
+		if (r.matches(host) || r.matches(carried)) && (r.port == 0 || r.port == port) {
 			return Verdict{Rule: r.String(), Why: "--deny-net " + r.String() + " forbids it"}
 		}
 	}
@@ -79,16 +83,14 @@ func (l *List) CheckAddress(name string, to netip.AddrPort, listed bool) Verdict
 		return byName
 	}
 	addr := to.Addr().Unmap().WithZone("")
-	carried := carriedAddress(addr)
-	for _, a := range [...]netip.Addr{carried, addr} {
-		if v := l.Check(a.String(), to.Port()); v.Denied() {
-			v.Why = "it leads to " + addr.String() + ", and " + v.Why
-			return v
-		}
+	byAddress := l.Check(addr.String(), to.Port())
+	if byAddress.Denied() {
+		byAddress.Why = "it leads to " + addr.String() + ", and " + byAddress.Why
+		return byAddress
 	}
-	switch s := scopeOf(carried); {
+	switch s := scopeOf(carriedAddress(addr)); {
 	case s == public, !byName.wildcard && (s == private || s == loopback && listed):
-	case s != loopback && l.Check(addr.String(), to.Port()).Allowed:
+	case s != loopback && byAddress.Allowed:
 	default:
 		return Verdict{Why: "it leads to the " + string(s) + " address " + addr.String()}
 	}
@@ -99,6 +101,13 @@ func (l *List) CheckAddress(name string, to netip.AddrPort, listed bool) Verdict
 func (l *List) Exact(name string, port uint16) bool {
 	v := l.Check(name, port)
 	return v.Allowed && !v.wildcard
+}
+
+// DeniesNames reports whether any name is forbidden.
+func (l *List) DeniesNames() bool {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	return slices.ContainsFunc(l.deny, func(r Rule) bool { return r.name != "" })
 }
 
 // DeniesAddresses reports whether any address is forbidden.
