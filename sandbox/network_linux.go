@@ -23,6 +23,8 @@ type network struct {
 	outbound  bool
 	published []publishedPort
 	hostPorts []uint16
+	// withheld is what the caller's variables for the secrets held when the jail was planned.
+	withheld []callerValue
 	// observers are told of every event. They are added before the jail is built.
 	observers []func(egress.Event)
 	closed    atomic.Bool
@@ -45,7 +47,7 @@ func (pl *plan) addNetwork() error {
 	// Only a gateway, though it allow nothing, can name the hosts that were tried.
 	n := &network{outbound: len(p.AllowNet)+len(p.Secrets) > 0 || p.Approve != nil || p.Explain}
 	n.config.List, n.config.Approve = new(allowlist.List), p.Approve
-	pl.network = n
+	n.withheld, pl.network = callerValues(p.Secrets), n
 	for _, step := range [...]func(*network) error{pl.addAllowed, pl.addDenied, pl.addPorts, pl.addProxy, pl.addNames} {
 		if err := step(n); err != nil {
 			return err

@@ -20,7 +20,9 @@ func (pl *plan) expandPreset(name string) (hosts []string, err error) {
 	if name == "@git" {
 		settings, err = pl.gitPreset()
 	} else {
-		settings, err = preset.Expand(name, preset.Caller{Home: pl.host.Home, Env: pl.host.Env, Writable: pl.couldWrite, Scratch: pl.generated})
+		settings, err = preset.Expand(name, preset.Caller{
+			Home: pl.host.Home, Env: pl.host.Env, Writable: pl.couldWrite, HoldsSecret: pl.network.holdsSecret, Scratch: pl.generated,
+		})
 	}
 	if err == nil {
 		err = pl.env.add(settings.Variables)

@@ -118,28 +118,49 @@ func (pl *plan) takeEnv(name string) (taken []string) {
 	return taken
 }
 
+// A callerValue is what the caller's variable for a secret holds.
+type callerValue struct{ name, value string }
+
+// callerValues returns the values to search texts for, the longest first, since
+// one may be part of another.
+func callerValues(secrets []string) (values []callerValue) {
+	// A short value may be in any text by chance.
+	const telling = 8
+	for _, entry := range secrets {
+		name, _, _ := strings.Cut(entry, "@")
+		if value := os.Getenv(name); len(value) >= telling {
+			values = append(values, callerValue{name, value})
+		}
+	}
+	slices.SortStableFunc(values, func(a, b callerValue) int { return len(b.value) - len(a.value) })
+	return values
+}
+
+// holdsSecret reports whether the value of a secret is in a text.
+func (n *network) holdsSecret(text string) bool {
+	return slices.ContainsFunc(n.withheld, func(v callerValue) bool { return strings.Contains(text, v.value) })
+}
+
 // withholdSecrets keeps values out of what a command starts with, whichever
 // variable or argument would have brought them.
 func (pl *plan) withholdSecrets(command *nsexec.Command) error {
+	if len(pl.policy.Secrets) == 0 {
+		return nil
+	}
+	for _, v := range pl.network.withheld {
+		if slices.ContainsFunc(command.Args, func(arg string) bool { return strings.Contains(arg, v.value) }) {
+			return refuse("cannot run the command", "an argument holds the value of the secret "+v.name,
+				"let a shell in the jail expand $"+v.name+": put the command in sh -c '...', with single quotes")
+		}
+		placeholder := pl.env.get(v.name)
+		for i, variable := range command.Env {
+			other, text, _ := strings.Cut(variable, "=")
+			command.Env[i] = other + "=" + strings.ReplaceAll(text, v.value, placeholder)
+		}
+	}
 	for _, entry := range pl.policy.Secrets {
 		name, _, _ := strings.Cut(entry, "@")
-		placeholder := pl.env.get(name)
-		(*environment)(&command.Env).set(name, placeholder)
-		// A short value may be in any text by chance.
-		const telling = 8
-		value := os.Getenv(name)
-		if len(value) < telling {
-			continue
-		}
-		if slices.ContainsFunc(command.Args, func(arg string) bool { return strings.Contains(arg, value) }) {
-			return refuse("cannot run the command", "an argument holds the value of the secret "+name,
-				"let a shell in the jail expand $"+name+": put the command in sh -c '...', with single quotes")
-		}
-		for i, variable := range command.Env {
-			if other, text, _ := strings.Cut(variable, "="); text != placeholder {
-				command.Env[i] = other + "=" + strings.ReplaceAll(text, value, placeholder)
-			}
-		}
+		(*environment)(&command.Env).set(name, pl.env.get(name))
 	}
 	return nil
 }

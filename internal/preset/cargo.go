@@ -45,7 +45,7 @@ func (s *survey) cargo() (err error) {
 		if source.ReplaceWith == "" {
 			source.Registry, err = s.allow("cargo's source "+name, source.Registry)
 		} else { // nothing is fetched from it
-			source.Registry, err = new(survey).allow("cargo's source "+name, source.Registry)
+			source.Registry, err = (&survey{Caller: s.Caller}).allow("cargo's source "+name, source.Registry)
 		}
 		if config.Source[name] = source; err != nil {
 			return err

@@ -25,6 +25,8 @@ type Caller struct {
 	// Writable reports whether a jailed command could write an absolute path, or
 	// change where it leads. The path need not exist.
 	Writable func(path string) bool
+	// HoldsSecret, if set, reports whether a text has a value that must stay out of the jail.
+	HoldsSecret func(text string) bool
 	// Scratch is a folder inside the jail for generated files.
 	Scratch string
 }
@@ -139,7 +141,7 @@ func (s *survey) allow(setting, address string) (string, error) {
 			s.allowHost(u.Hostname(), port)
 		}
 	}
-	if !clean {
+	if !clean || s.HoldsSecret != nil && s.HoldsSecret(address) {
 		s.Withheld = append(s.Withheld, setting)
 		return "", nil
 	}

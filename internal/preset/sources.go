@@ -22,7 +22,13 @@ const nowhere = "/dev/null/none"
 
 // trusts reports whether a file of settings may be read, and notes one that may not.
 func (s *survey) trusts(path string) bool {
-	path, err := filepath.Abs(path)
+	// Cleaning it would hide a link before a "..", which the kernel follows.
+	var err error
+	if !filepath.IsAbs(path) {
+		var dir string
+		dir, err = syscall.Getwd()
+		path = dir + "/" + path
+	}
 	if err == nil && !s.Writable(path) {
 		return true
 	}
@@ -80,7 +86,8 @@ func (s *survey) ask(env []string, tool string, args ...string) (string, error) 
 	var dirs []string
 	program := ""
 	for _, dir := range filepath.SplitList(s.getenv("PATH")) {
-		if !filepath.IsAbs(dir) || s.Writable(dir) || s.Writable(dir+"/"+tool) {
+		// A tool may be a script, which finds its interpreter or its version manager on PATH.
+		if !filepath.IsAbs(dir) || s.anyWritable(dir, "", tool, "node", "sh", "bash", "mise", "asdf") {
 			continue
 		}
 		if dirs = append(dirs, dir); program == "" {
@@ -103,21 +110,26 @@ func (s *survey) ask(env []string, tool string, args ...string) (string, error) 
 	return string(out), nil
 }
 
+// anyWritable reports whether a command could write any of these names in a
+// folder. "" is the folder itself.
+func (s *survey) anyWritable(dir string, names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return s.Writable(strings.TrimSuffix(dir+"/"+name, "/")) })
+}
+
 // toolEnvironment has only what version managers need to find a tool. Many other
 // variables, such as NODE_OPTIONS, make a tool run a file.
 func (s *survey) toolEnvironment() []string {
 	home := s.Home
-	for _, name := range [...]string{"", "/.config/mise", "/.local/share/mise", "/.asdf", "/.volta", "/.nodenv", "/.goenv", "/.node_modules"} {
-		if s.Writable(s.Home + name) {
-			home = nowhere
-		}
+	if s.anyWritable(home, "", ".config/mise", ".local/share/mise", ".asdf", ".volta", ".nodenv", ".goenv", ".node_modules") {
+		home = nowhere
 	}
+	writable := func(dir string) bool { return filepath.IsAbs(dir) && s.anyWritable(dir, "", "mise") }
 	env := []string{"HOME=" + home}
 	for _, variable := range s.Env {
 		name, value, _ := strings.Cut(variable, "=")
 		family, _, _ := strings.Cut(name, "_")
 		needed := slices.Contains([]string{"ASDF", "MISE", "VOLTA", "NODENV", "GOENV", "XDG", "GOROOT"}, family)
-		if needed && (!filepath.IsAbs(value) || !s.Writable(value)) {
+		if needed && !slices.ContainsFunc(filepath.SplitList(value), writable) {
 			env = append(env, variable)
 		}
 	}

@@ -28,6 +28,8 @@ const (
 	Unverified FailureKind = "unverified"
 	// Unreachable is a host that gave no usable reply.
 	Unreachable FailureKind = "unreachable"
+	// Busy is one request more than a jail may have under way.
+	Busy FailureKind = "busy"
 	// NoValue is a secret that could not be fetched.
 	NoValue FailureKind = "no value"
 )
@@ -39,6 +41,8 @@ func (f *Failure) write(w http.ResponseWriter) {
 		status = http.StatusMisdirectedRequest
 	case Unsupported:
 		status = http.StatusNotImplemented
+	case Busy:
+		status = http.StatusServiceUnavailable
 	default:
 	}
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")

@@ -24,6 +24,15 @@ func (f *forwarder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_ = http.NewResponseController(w).EnableFullDuplex()
 	defer r.Body.Close()
 
+	select {
+	case f.keeper.requests <- struct{}{}:
+		defer func() { <-f.keeper.requests }()
+	default:
+		failure := &Failure{Kind: Busy, Reason: "the jail has too many requests open to the hosts of its secrets"}
+		f.keeper.tell(f.host, failure)
+		failure.write(w)
+		return
+	}
 	reply, err := f.send(r)
 	if err != nil {
 		failure, ok := errors.AsType[*Failure](err)

@@ -53,6 +53,8 @@ type Keeper struct {
 	config       Config
 	authority    *authority
 	placeholders map[string]string
+	// requests holds one element for each that is under way.
+	requests chan struct{}
 
 	mu sync.Mutex
 	// fetched has the latest values of each secret that changes, oldest first.
@@ -65,6 +67,9 @@ type Keeper struct {
 // remembered is how many of a changing secret's values are masked.
 const remembered = 16
 
+// mostRequests bounds those under way, of which one connection may carry hundreds.
+const mostRequests = 4096
+
 // New makes a keeper with a new certificate authority and new placeholders. It
 // has no effect outside memory, and there is nothing to close.
 func New(config Config) (*Keeper, error) {
@@ -73,7 +78,7 @@ func New(config Config) (*Keeper, error) {
 		return nil, err
 	}
 	k := &Keeper{
-		config: config, authority: authority, placeholders: map[string]string{},
+		config: config, authority: authority, placeholders: map[string]string{}, requests: make(chan struct{}, mostRequests),
 		fetched: map[string][]string{}, masks: map[string]mask{}, told: map[[2]string]bool{},
 	}
 	for _, b := range config.Bindings {

@@ -406,3 +406,20 @@ type detached struct{ http.RoundTripper }
 func (d detached) RoundTrip(r *http.Request) (*http.Response, error) {
 	return d.RoundTripper.RoundTrip(r.WithContext(context.WithoutCancel(r.Context())))
 }
+
+func TestRequestsUnderWayAreBounded(t *testing.T) {
+	r := newRig(t, protocols{true, true}, func(w http.ResponseWriter, r *http.Request) {
+		_ = http.NewResponseController(w).Flush()
+		<-r.Context().Done()
+	})
+	for range mostRequests - 1 {
+		r.requests <- struct{}{}
+	}
+	last, err := r.client.Do(r.request(http.MethodGet, nil))
+	must(t, err)
+	has(t, r.do(r.request(http.MethodGet, nil)), "503", "too many requests")
+	must(t, last.Body.Close())
+	if r.end(); len(r.requests) != mostRequests-1 {
+		t.Errorf("%d requests still count", len(r.requests))
+	}
+}

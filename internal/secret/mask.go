@@ -57,11 +57,19 @@ func (m mask) apply(out, text []byte) {
 	}
 }
 
+// telltale is how many bytes of a spelling decide whether a reply pauses. Were it
+// all of them, a command could have a host serve guesses, and learn a value byte
+// by byte from where the pauses fall.
+const telltale = 4
+
 // open returns the length of the longest end of text that may start a spelling.
 func (m mask) open(text []byte) (longest int) {
 	for _, form := range m {
-		for n := min(len(form)-1, len(text)); n > longest; n-- {
-			if end := text[len(text)-n:]; end[0] == form[0] && bytes.HasPrefix(form, end) {
+		start := form[:min(len(form), telltale)]
+		// No spelling has a control character.
+		for n := 1; n < len(form) && n <= len(text) && text[len(text)-n] >= ' '; n++ {
+			end := text[len(text)-n:]
+			if n > longest && end[0] == start[0] && bytes.HasPrefix(start, end[:min(n, len(start))]) {
 				longest = n
 			}
 		}

@@ -57,3 +57,18 @@ func FuzzMask(f *testing.F) {
 		}
 	})
 }
+
+// A command sees where a reply pauses, and can have a host serve its guesses.
+func TestPausesDoNotTellAGoodGuessFromABadOne(t *testing.T) {
+	const value = "made-up-value"
+	m := maskOf(value)
+	for n := telltale; n < len(value)-1; n++ {
+		good, bad := "key: "+value[:n+1], "key: "+value[:n]+"#"
+		if a, b := m.open([]byte(good)), m.open([]byte(bad)); a != b {
+			t.Errorf("%d bytes of %q are held back, and %d of %q", a, good, b, bad)
+		}
+		if held := m.open([]byte(good + "\n")); held != 0 {
+			t.Errorf("%d bytes of a whole line are held back", held)
+		}
+	}
+}
