@@ -7,6 +7,7 @@ import (
 	"io"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -32,12 +33,16 @@ type Jail struct {
 	replies   map[uint64]chan *message
 	processes map[uint64]*Process
 
+	// container is set once a runtime runs the commands, both in the supervisor's
+	// Jail and in that of the stage inside.
+	container atomic.Pointer[container]
+
 	emptying, closing sync.Once
 	survey            []string
 	emptied           error
 }
 
-func newJail(pid, control, log int) *Jail {
+func newJail(pid, control, log int, c *container) *Jail {
 	j := &Jail{
 		pid:       pid,
 		log:       log,
@@ -46,6 +51,7 @@ func newJail(pid, control, log int) *Jail {
 		replies:   map[uint64]chan *message{},
 		processes: map[uint64]*Process{},
 	}
+	j.container.Store(c)
 	go j.listen()
 	return j
 }
@@ -70,6 +76,7 @@ func (j *Jail) BeginSetUp(plan Plan, files []int) (wait func() error) {
 // It returns once they are gone, with the entries of the plan's Survey folder.
 func (j *Jail) Empty() (survey []string, err error) {
 	j.emptying.Do(func() {
+		j.container.Load().dismiss()
 		// The kernel empties a PID namespace when its first process dies.
 		overdue := time.AfterFunc(closeGrace, func() { _ = unix.Kill(j.pid, unix.SIGKILL) })
 		defer overdue.Stop()
@@ -96,6 +103,7 @@ func (j *Jail) release() {
 	j.control.fd = NoFile
 	j.open.Unlock()
 	j.reap()
+	j.container.Load().release()
 }
 
 // PID returns the stage's process id on the host.
@@ -220,6 +228,9 @@ func (j *Jail) abandonProcesses() {
 
 // lastWords explains a hang-up, with what the stage printed if it crashed.
 func (j *Jail) lastWords(err error) error {
+	if c := j.container.Load(); c != nil && j.pid == 0 {
+		return c.lastWords()
+	}
 	buf := make([]byte, 512)
 	if n, _ := unix.Pread(j.log, buf, 0); n > 0 {
 		line, _, _ := strings.Cut(strings.TrimSpace(string(buf[:n])), "\n")

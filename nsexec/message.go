@@ -23,6 +23,7 @@ const (
 	opSocket
 	opListener
 	opBound
+	opAdopted
 	opPurge
 	opClose
 
@@ -107,23 +108,13 @@ func (m *message) code(c *codec) {
 		number(c, &m.exit.CPUTime)
 		number(c, &m.exit.PeakMemory)
 		flag(c, &m.exit.ScratchFull)
-	case opForeground, opListener, opPurge, opClose:
+	case opForeground, opListener, opAdopted, opPurge, opClose:
 	}
 }
 
 func codePlan(c *codec, p *Plan) {
-	list(c, &p.Mounts, func(c *codec, m *mount.Entry) {
-		text(c, &m.Kind)
-		text(c, &m.Path)
-		text(c, &m.Source)
-		text(c, &m.Data)
-		flag(c, &m.Writable)
-		text(c, &m.Layer)
-		flag(c, &m.Volatile)
-		number(c, &m.Mode)
-		flag(c, &m.Create)
-		list(c, &m.Pins, text)
-	})
+	list(c, &p.Mounts, codeMount)
+	list(c, &p.Supervisor, codeMount)
 	list(c, &p.Rules, func(c *codec, r *Rule) {
 		text(c, &r.Path)
 		number(c, &r.Access)
@@ -136,4 +127,17 @@ func codePlan(c *codec, p *Plan) {
 	list(c, &p.Folders, text)
 	number(c, &p.ScratchSize)
 	text(c, &p.Survey)
+}
+
+func codeMount(c *codec, m *mount.Entry) {
+	text(c, &m.Kind)
+	text(c, &m.Path)
+	text(c, &m.Source)
+	text(c, &m.Data)
+	flag(c, &m.Writable)
+	text(c, &m.Layer)
+	flag(c, &m.Volatile)
+	number(c, &m.Mode)
+	flag(c, &m.Create)
+	list(c, &m.Pins, text)
 }

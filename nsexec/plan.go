@@ -55,6 +55,10 @@ type Plan struct {
 	ScratchSize int64
 	// Survey, if set, is a folder whose entries [Jail.Close] returns.
 	Survey string
+	// Supervisor, if set, is the root of a stage that starts an OCI runtime and
+	// no command. Mounts are then built in it, at [RuntimeRoot], and the rest
+	// of the confinement is left to [Jail.StartRuntime].
+	Supervisor []mount.Entry
 }
 
 // A Rule allows some access beneath a path inside the jail.

@@ -46,6 +46,7 @@ const (
 
 // Spawn starts a command, and returns once it has been executed.
 func (j *Jail) Spawn(cmd Command) (*Process, error) {
+	j = j.commands()
 	p := &Process{jail: j, terminal: NoFile, stopped: make(chan syscall.Signal, 1), done: make(chan struct{})}
 	reply, err := j.call(&message{op: opSpawn, command: cmd, files: cmd.Files}, p)
 	if err != nil {

@@ -54,6 +54,8 @@ func (s *stage) handle(m *message) {
 		s.makeSocket(m)
 	case opBound:
 		s.bound(m)
+	case opAdopted:
+		s.handOverAdopted(m)
 	case opPurge:
 		s.killOthers()
 		s.reply(m, &message{}, nil)

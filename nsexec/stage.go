@@ -13,21 +13,20 @@ import (
 // The stage takes over here, so a host has nothing to call in main. Go runs
 // init functions on the main thread, and this one never returns.
 func init() {
-	if len(os.Args) != 4 || os.Args[0] != stageName {
+	s := new(stage)
+	switch {
+	case len(os.Args) == 1 && os.Args[0] == RuntimeInit:
+		s.isolation, s.control.fd = None, containedControl()
+	case len(os.Args) == 4 && os.Args[0] == stageName:
+		isolation, err := strconv.Atoi(os.Args[1])
+		if err != nil {
+			unix.Exit(1)
+		}
+		s.isolation, s.uid, s.gid, s.control.fd = Isolation(isolation), os.Args[2], os.Args[3], controlFD
+	default:
 		return
 	}
-	isolation, err := strconv.Atoi(os.Args[1])
-	if err != nil {
-		unix.Exit(1)
-	}
-	s := &stage{
-		isolation: Isolation(isolation),
-		uid:       os.Args[2],
-		gid:       os.Args[3],
-		control:   channel{fd: controlFD},
-		confined:  newConfinedThread(),
-		children:  newChildren(),
-	}
+	s.confined, s.children = newConfinedThread(), newChildren()
 	go s.reap()
 	s.serve()
 	unix.Exit(0)
@@ -83,6 +82,9 @@ func (s *stage) prepare() error {
 
 // setUp builds the jail. No command can start unless all of it succeeds.
 func (s *stage) setUp(plan Plan, files []int) (err error) {
+	if plan.Supervisor != nil {
+		return s.supervise(plan, files)
+	}
 	s.plan = plan
 	// Loading the filters is slow and needs no mount, so it runs alongside.
 	restricted := s.confined.begin(func() error {

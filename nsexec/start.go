@@ -38,7 +38,7 @@ func Start(isolation Isolation) (*Jail, error) {
 	}
 	args := []string{stageName, strconv.Itoa(int(isolation)), strconv.Itoa(os.Getuid()), strconv.Itoa(os.Getgid())}
 	pid, err := syscall.ForkExec("/proc/self/exe", args, &syscall.ProcAttr{
-		Env:   stageEnv(),
+		Env:   StageEnv(),
 		Files: []uintptr{uintptr(log), uintptr(log), uintptr(log), controlFD: uintptr(pair[1])},
 		Sys:   stageAttr(isolation),
 	})
@@ -49,12 +49,12 @@ func Start(isolation Isolation) (*Jail, error) {
 		}
 		return nil, failed(StepClone, "", err)
 	}
-	return newJail(pid, pair[0], log), nil
+	return newJail(pid, pair[0], log, nil), nil
 }
 
-// stageEnv holds nothing of a command's environment, which travels over the
-// socket, so a variable such as LD_PRELOAD never acts on the stage.
-func stageEnv() []string {
+// StageEnv is the environment of a stage. It holds nothing of a command's, which
+// travels over the socket, so a variable such as LD_PRELOAD never acts on the stage.
+func StageEnv() []string {
 	// See [stage.collect] for why the collector is off.
 	env := []string{"GOMAXPROCS=2", "GOGC=off", "GODEBUG=containermaxprocs=0,updatemaxprocs=0"}
 	// A dynamically linked host may not load without its own library path.

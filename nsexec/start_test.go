@@ -76,7 +76,7 @@ func TestPreloadReachesTheCommandButNotTheStage(t *testing.T) {
 	if !errors.Is(err, os.ErrPermission) {
 		jailtest.Must(t, err)
 	}
-	if env := string(environ) + strings.Join(stageEnv(), " "); strings.Contains(env, "LD_PRELOAD") || strings.Contains(env, "API_TOKEN") {
+	if env := string(environ) + strings.Join(StageEnv(), " "); strings.Contains(env, "LD_PRELOAD") || strings.Contains(env, "API_TOKEN") {
 		t.Errorf("the stage's environment is %q", env)
 	}
 

@@ -45,6 +45,9 @@ func (pl *plan) command(c *Cmd) (nsexec.Command, error) {
 
 // findOutside returns the program that a command's name stands for on the host.
 func (pl *plan) findOutside(command nsexec.Command) (view.Target, bool) {
+	if pl.image != nil {
+		return view.Target{}, false
+	}
 	name, dirs := command.Args[0], []string{command.Dir}
 	if !strings.Contains(name, "/") {
 		dirs = strings.Split(environment(command.Env).get("PATH"), ":")
@@ -103,6 +106,8 @@ func (pl *plan) explainSpawn(command nsexec.Command, err error) error {
 	switch {
 	case !ok:
 		return &SetupError{What: "cannot run " + name, Err: ErrClosed}
+	case failure.Step == nsexec.StepRuntime:
+		return explainRuntime(failure)
 	case failure.Step == nsexec.StepChdir:
 		e := stepError(failure)
 		e.Hint = "the folder has to exist in the jail, and be one that you can enter"
@@ -113,6 +118,8 @@ func (pl *plan) explainSpawn(command nsexec.Command, err error) error {
 	program, found := pl.findOutside(command)
 	missing := errors.Is(failure, fs.ErrNotExist)
 	switch {
+	case missing && pl.image != nil:
+		return pl.notInImage(cmp.Or(name, "''"), command.Env)
 	case found && !pl.view.Visible(program):
 		return pl.invisible(name, program)
 	case found && missing:

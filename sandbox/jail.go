@@ -45,6 +45,8 @@ type launch struct {
 	files     []int
 	// terminal says that the command will share the controlling terminal.
 	terminal bool
+	// exported says that there will be none: the plan is for [Policy.OCI].
+	exported bool
 	// started, if set, is called once the jail's first process exists.
 	started func()
 }

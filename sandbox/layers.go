@@ -30,7 +30,7 @@ var allLayers = [...]Layer{LayerNamespaces, LayerProc, LayerLandlock, LayerSecco
 // uses reports whether a layer is in force under the policy.
 func (p Policy) uses(layer Layer) bool {
 	switch {
-	case slices.Contains(p.Without, layer):
+	case slices.Contains(p.Without, layer), layer == LayerLandlock && p.Runtime != "":
 		return false
 	case layer == LayerProc || layer == LayerOverlay:
 		return p.uses(LayerNamespaces)

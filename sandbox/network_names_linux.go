@@ -19,14 +19,14 @@ func (pl *plan) addNames(n *network) error {
 	// With no search domain, a refusal names what the command asked for. The
 	// wait is as long as glibc allows, because a person may be deciding.
 	const settings = "nameserver 127.0.0.1\nsearch .\noptions timeout:30 attempts:5\n"
-	if t := pl.view.Resolve("/etc/resolv.conf"); t.Missing() {
+	if t := pl.view.Resolve("/etc/resolv.conf"); t.Missing() && pl.image == nil {
 		// Where this cannot be made, resolvers ask the same address by default.
 		pl.view.Add(t, view.Rule{Access: view.Generated, Data: settings, Mode: 0o644, Reason: reason})
 	} else {
 		pl.replace("/etc/resolv.conf", settings, reason)
 	}
 	// A file that the user cannot read, the command cannot either.
-	if data, err := os.ReadFile("/etc/nsswitch.conf"); err == nil {
+	if data, err := pl.readSystem("/etc/nsswitch.conf"); err == nil {
 		if text := withPlainHostLookup(string(data)); text != string(data) {
 			pl.replace("/etc/nsswitch.conf", text, reason)
 		}

@@ -29,6 +29,7 @@ func callerHome() string {
 func open(context.Context, Policy, launch) (*session, error) { return nil, errNotLinux }
 func start(*Cmd) (*run, error)                               { return nil, errNotLinux }
 func resolve(Policy) (*Resolved, error)                      { return nil, errNotLinux }
+func exportOCI(Policy, []string) ([]byte, error)             { return nil, errNotLinux }
 func probeHost(context.Context, Policy) (*Report, error)     { return nil, errNotLinux }
 
 func (*session) ended() <-chan struct{}        { return nil }

@@ -29,6 +29,7 @@ type plan struct {
 	keptHome  string // the host's folder behind that, if any
 	generated string // the folder inside for files that jail writes
 
+	image  *image // nil when the system is the host's
 	view   *view.View
 	rules  []*view.Rule // the view's, once it is settled
 	grants []grant
@@ -66,12 +67,14 @@ func newPlan(p Policy, l launch) (*plan, error) {
 	for _, step := range [...]func() error{
 		p.checkChoices,
 		p.checkSetup,
+		pl.checkRuntime,
 		pl.noteWeaker,
 		pl.addLimits,
 		pl.addResourceLimits,
 		pl.placeHome,
 		pl.addGrants, // before the defaults, which must not trust what a command can write
 		pl.addWork,
+		pl.openImage,
 		pl.addHidden,
 		pl.chooseDir,
 		pl.addSystem,
@@ -104,6 +107,9 @@ func (pl *plan) settle() error {
 	if !pl.policy.uses(LayerNamespaces) {
 		pl.rules = pl.view.Rules()
 		return pl.settleWithoutMounts()
+	}
+	if err := pl.addImage(); err != nil {
+		return err
 	}
 	pl.view.Fence(pl.open)
 	pl.rules = pl.view.Rules()
@@ -188,7 +194,9 @@ func (pl *plan) generate(name, data, reason string) {
 
 // replace shows other content in place of a file of the host's.
 func (pl *plan) replace(name, data, reason string) {
-	if t := pl.view.Resolve(name); t.Err == nil && t.Mode.IsRegular() {
+	if pl.image != nil {
+		pl.replaceInImage(name, data, reason)
+	} else if t := pl.view.Resolve(name); t.Err == nil && t.Mode.IsRegular() {
 		pl.view.Add(t, view.Rule{Access: view.Replaced, Data: data, Reason: reason})
 	}
 }

@@ -55,6 +55,8 @@ func (p Policy) judgeLayer(layer Layer, problem *UnsupportedError) Check[Layer] 
 		return Check[Layer]{Name: layer, State: StateFailed, Detail: problem.Reason}
 	case slices.Contains(p.Without, layer):
 		return Check[Layer]{Name: layer, State: StateOff, Detail: "turned off"}
+	case layer == LayerLandlock && p.Runtime != "":
+		return Check[Layer]{Name: layer, State: StateOff, Detail: "the OCI specification has none"}
 	case layer == LayerCgroup && !p.uses(layer):
 		return Check[Layer]{Name: layer, State: StateOff, Detail: "no limit needs it"}
 	case !p.uses(layer):

@@ -40,6 +40,8 @@ func start(c *Cmd) (*run, error) {
 	}
 	if c.Foreground {
 		r.job = newJob(r.streams.files)
+		// A runtime starts a new session, to which the terminal cannot be given.
+		r.job.wants = r.job.wants && c.policy.Runtime == ""
 	}
 	err = r.enter(c)
 	r.streams.handedOver()
@@ -113,6 +115,7 @@ func (r *run) supervise(ctx context.Context, notify func(Notice)) {
 	defer close(r.done)
 	exit, limit, err := r.enforce(ctx)
 	r.over.Store(true)
+	err = explainRuntime(err)
 	result := r.session.plan.result(exit, limit, time.Since(r.began))
 	for _, finish := range r.readings {
 		finish(result)

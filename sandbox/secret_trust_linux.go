@@ -54,9 +54,9 @@ func (pl *plan) addTrust(authority []byte) {
 	// Some programs read no variable, and some start others with none.
 	usual := ""
 	for _, name := range systemBundles() {
-		if t := pl.view.Resolve(name); t.Err == nil {
-			if pl.replace(name, bundle(t.Path), reason); usual == "" {
-				usual = t.Path
+		if t := pl.resolveSystem(name); t.Err == nil {
+			if pl.replace(name, bundle(pl.image.onHost(t.Path)), reason); usual == "" {
+				usual = pl.image.onHost(t.Path)
 			}
 		}
 	}
@@ -89,7 +89,7 @@ func (pl *plan) addTrust(authority []byte) {
 		pl.env.set(variable, generated[file])
 	}
 	for _, t := range pl.keyStores() {
-		if store, ok := secret.KeyStore(readRegular(t.Path), authority); ok {
+		if store, ok := secret.KeyStore(readRegular(pl.image.onHost(t.Path)), authority); ok {
 			pl.replace(t.Path, store, reason)
 		}
 	}
@@ -100,7 +100,7 @@ func (pl *plan) addTrust(authority []byte) {
 func (pl *plan) keyStores() map[string]view.Target {
 	names := []string{"/etc/ssl/certs/java/cacerts", "/etc/pki/java/cacerts"}
 	for dir := range strings.SplitSeq(pl.env.get("JAVA_HOME")+"/bin:"+pl.env.get("PATH"), ":") {
-		if java := pl.locate(dir + "/java"); java.Err == nil {
+		if java := pl.resolveSystem(pl.expand(dir + "/java")); java.Err == nil {
 			home := path.Dir(path.Dir(java.Path))
 			names = append(names, home+"/lib/security/cacerts", home+"/jre/lib/security/cacerts")
 		}
@@ -108,7 +108,7 @@ func (pl *plan) keyStores() map[string]view.Target {
 	stores := map[string]view.Target{}
 	for _, name := range names {
 		// In a project, the stand-in would end up in a commit.
-		if t := pl.view.Resolve(name); t.Err == nil && !pl.inProject(t.Path) {
+		if t := pl.resolveSystem(name); t.Err == nil && !pl.inProject(t.Path) {
 			stores[t.Path] = t
 		}
 	}

@@ -11,12 +11,18 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+var harmlessDevices = [...]string{"null", "zero", "full", "random", "urandom", "tty"}
+
 // addSystem adds what every jail has, whatever is granted.
 func (pl *plan) addSystem() error {
 	shown, hidden := defaults.System(pl.host)
+	if pl.image != nil {
+		shown = slices.DeleteFunc(shown, func(e defaults.Entry) bool { return !view.Within(e.Path, "/sys") })
+		pl.addImageNames()
+	}
 	pl.offer(view.ReadOnly, shown)
 	pl.addDefaults(view.Hidden, hidden...)
-	for _, name := range [...]string{"null", "zero", "full", "random", "urandom", "tty"} {
+	for _, name := range harmlessDevices {
 		pl.addDefaults(view.Device, defaults.Entry{Path: "/dev/" + name, Reason: "a harmless device"})
 	}
 	if !pl.policy.uses(LayerProc) {
@@ -59,7 +65,7 @@ func (pl *plan) addTerminals() {
 // user owns it. In a user namespace root's files seem to be nobody's.
 func (pl *plan) copyRootOwned() {
 	const dir = "/etc/ssh/ssh_config.d"
-	if pl.host.Root {
+	if pl.host.Root || pl.image != nil || pl.launch.exported {
 		return
 	}
 	names, _ := listFolder(dir) // what the user cannot read, ssh cannot either

@@ -10,6 +10,10 @@ import (
 
 // addToolchains makes what is on PATH work, with warm caches.
 func (pl *plan) addToolchains() error {
+	if pl.image != nil {
+		pl.env = defaults.ImageEnvironment(pl.host)
+		return nil // the host's were not built for it
+	}
 	pl.env, _ = defaults.Environment(pl.host)
 	// A grant of the whole home does not make the toolchains in it the project's.
 	untrusted := func(name string) bool {

@@ -44,7 +44,9 @@ func (p Policy) losses(g Guarantee, abi int) string {
 	var losses []string
 	var covered []Layer
 	for _, w := range weaknesses {
-		on := func(l Layer) bool { return !slices.Contains(p.Without, l) || slices.Contains(covered, l) }
+		on := func(l Layer) bool {
+			return p.uses(l) || l == LayerProc && !slices.Contains(p.Without, l) || slices.Contains(covered, l)
+		}
 		if w.guarantee != g || slices.ContainsFunc(w.without, on) || w.belowABI != 0 && abi >= w.belowABI {
 			continue
 		}
@@ -59,6 +61,7 @@ func (p Policy) losses(g Guarantee, abi int) string {
 func (pl *plan) noteWeaker() error {
 	p := pl.policy
 	without := "without " + joinWords(p.Without) + ", "
+	p.Runtime = "" // checkRuntime says what that costs
 	for _, g := range allGuarantees {
 		if loss := p.losses(g, pl.landlockABI); loss != "" {
 			pl.notices = append(pl.notices, Notice{Kind: NoticeWeaker, Subject: string(g), Message: without + "the " + string(g) + " guarantee is weaker: " + loss})

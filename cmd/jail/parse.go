@@ -20,6 +20,7 @@ type invocation struct {
 	report            string
 	denials           int // how many have been reported
 	help, json, quiet bool
+	oci               bool
 }
 
 // A usageError is a command line that makes no sense.
@@ -43,7 +44,7 @@ func parse(args []string) (verb, *invocation, error) {
 	in := new(invocation)
 	for len(args) > 0 && !in.help {
 		switch arg := args[0]; {
-		case arg == "--" && v.command:
+		case arg == "--" && (v.command || in.oci):
 			in.command, args = args[1:], nil
 		case arg == "--":
 			in.operands, args = append(in.operands, args[1:]...), nil

@@ -12,14 +12,19 @@ import (
 	"github.com/jail/jail/internal/printable"
 )
 
+var ociFlag = flag{"oci", "", groupOutput, "print an OCI runtime's config.json, for sh or for -- COMMAND", func(in *invocation, _ string) { in.oci = true }}
+
 func policyVerb() verb {
 	return verb{
 		name: "policy", summary: "print the resolved policy; run nothing", run: runPolicy,
-		policy: true, flags: []flag{jsonFlag},
+		policy: true, flags: []flag{jsonFlag, ociFlag},
 	}
 }
 
 func runPolicy(_ context.Context, in *invocation) (int, error) {
+	if in.oci {
+		return 0, printOCI(in)
+	}
 	resolved, err := in.policy.Resolve()
 	if err != nil {
 		return 0, err
@@ -53,6 +58,21 @@ func runPolicy(_ context.Context, in *invocation) (int, error) {
 	b.WriteString(field("Variables passed", resolved.EnvPassed))
 	b.WriteString(field("Variables dropped", resolved.EnvDropped))
 	return 0, printText(b.String())
+}
+
+func printOCI(in *invocation) error {
+	if in.json {
+		return &usageError{"--json and --oci are two formats", "give one of them"}
+	}
+	if len(in.command) == 0 {
+		in.command = []string{"sh"}
+	}
+	in.policy.Notify = in.printNotice
+	config, err := in.policy.OCI(in.command[0], in.command[1:]...)
+	if err != nil {
+		return err
+	}
+	return printText(string(config))
 }
 
 // field lays out a label and its words, wrapped under one another.

@@ -41,6 +41,8 @@ func (t Target) Closed() (Target, bool) {
 
 // A Resolver follows paths on the host, and looks at each name only once.
 type Resolver struct {
+	// Root, if set, is the host's folder that stands for "/". No link leads out of it.
+	Root string
 	seen map[string]Target
 }
 
@@ -84,7 +86,7 @@ func (r *Resolver) step(dir, part string, depth int) Target {
 		return t
 	}
 	t := Target{Path: name, reached: dir}
-	switch info, err := os.Lstat(name); {
+	switch info, err := os.Lstat(r.Root + name); {
 	case err != nil:
 		t.Err = errors.Unwrap(err)
 	case info.Mode()&fs.ModeSymlink == 0:
@@ -92,7 +94,7 @@ func (r *Resolver) step(dir, part string, depth int) Target {
 	case depth >= maxLinks:
 		t.Err = syscall.ELOOP
 	default:
-		to, err := os.Readlink(name)
+		to, err := os.Readlink(r.Root + name)
 		if err != nil {
 			t.Err = errors.Unwrap(err)
 			break

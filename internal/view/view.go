@@ -34,6 +34,12 @@ func (v *View) Put(r Rule) {
 	}
 }
 
+// Cover adds a mask that takes the place of something which no rule shows yet.
+func (v *View) Cover(r Rule) {
+	r.coversGrant = true
+	v.rules[r.Path] = &r
+}
+
 // Add adds a rule for a target, so that it holds under every name that leads
 // there. For a missing target, it only keeps the way there from being changed.
 func (v *View) Add(t Target, r Rule) {
