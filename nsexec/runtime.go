@@ -18,14 +18,33 @@ import (
 // With an OCI runtime there are two stages. The usual one, here the supervisor,
 // builds the jail's tree and starts the runtime, whose processes and state thus
 // end with it. The other is the container's first process, and starts commands.
-// Its control socket is the runtime's standard input, the one descriptor that
-// every runtime passes on, and a command's own descriptors travel over that.
+// The runtime passes on its control socket, and a command's own descriptors
+// travel over that, so the runtime's output never mixes with the command's.
 const (
 	// RuntimeRoot is where a supervisor builds the jail's tree.
 	RuntimeRoot = "/.jail/root"
 	// RuntimeInit is the path at which a container has to run this program.
 	RuntimeInit = "/.jail/" + stageName
 )
+
+// RuntimePath returns where a supervisor has a path of the jail's. What belongs
+// in /dev is kept aside, since a runtime covers that folder before it fills it.
+func RuntimePath(name string) string {
+	if strings.HasPrefix(name, "/dev/") {
+		return "/.jail" + name
+	}
+	return RuntimeRoot + name
+}
+
+// A Runtime is the command that runs a container.
+type Runtime struct {
+	Command
+	// OnlyStdio says that it cannot pass on descriptor 3, so that the control
+	// socket has to be its standard input.
+	OnlyStdio bool
+	// Patience bounds the wait for the container.
+	Patience time.Duration
+}
 
 // A container is a runtime that a supervisor has started.
 type container struct {
@@ -40,7 +59,7 @@ type container struct {
 
 // StartRuntime runs an OCI runtime in a jail that was set up with a plan's
 // Supervisor, and waits until its container is ready. Commands then start there.
-func (j *Jail) StartRuntime(plan Plan, runtime Command, patience time.Duration) error {
+func (j *Jail) StartRuntime(plan Plan, runtime Runtime) error {
 	adopted, err := j.call(&message{op: opAdopted}, nil)
 	if err != nil {
 		return err
@@ -60,15 +79,15 @@ func (j *Jail) StartRuntime(plan Plan, runtime Command, patience time.Duration) 
 		c.failed.Store(!c.dismissed.Load())
 		_, _ = j.Close() // the caller's own Close reports the error
 	}()
-	overdue := time.AfterFunc(patience, func() { _, _ = j.Close() })
+	overdue := time.AfterFunc(runtime.Patience, func() { _, _ = j.Close() })
 	err = c.stage.SetUp(Plan{Filters: plan.Filters, LastFilter: plan.LastFilter}, adopted.files)
 	if !overdue.Stop() {
-		return &Error{Step: StepRuntime, Path: c.name, Detail: "it started no container within " + patience.String()}
+		return &Error{Step: StepRuntime, Path: c.name, Detail: "it started no container within " + runtime.Patience.String()}
 	}
 	return err
 }
 
-func (j *Jail) startContainer(runtime Command) (*container, error) {
+func (j *Jail) startContainer(runtime Runtime) (*container, error) {
 	c := &container{name: runtime.Args[0]}
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
@@ -79,8 +98,10 @@ func (j *Jail) startContainer(runtime Command) (*container, error) {
 		release(pair[0])
 		return nil, failed(StepRuntime, c.name, err)
 	}
-	runtime.Files = []int{pair[1], c.log, c.log}
-	if c.runtime, err = j.Spawn(runtime); err != nil {
+	if runtime.Files = []int{NoFile, c.log, c.log, controlFD: pair[1]}; runtime.OnlyStdio {
+		runtime.Files = []int{pair[1], c.log, c.log}
+	}
+	if c.runtime, err = j.Spawn(runtime.Command); err != nil {
 		closeFiles([]int{pair[0], c.log})
 		if e, ok := errors.AsType[*Error](err); ok && e.Step == StepExec {
 			e.Step = StepRuntime
@@ -163,12 +184,21 @@ func (s *stage) supervise(plan Plan, files []int) (err error) {
 		}
 		return err
 	}
+	// gVisor mounts its root again without these, which a nested namespace may not.
+	// That tmpfs holds nothing but mount points, links and jail's own files.
+	relaxed := unix.MountAttr{Attr_clr: unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV}
+	if err := unix.MountSetattr(unix.AT_FDCWD, RuntimeRoot, 0, &relaxed); err != nil {
+		return failed(StepRoot, "", err)
+	}
 	return failed(StepPrivileges, "", errors.Join(<-s.confined.begin(dropCapabilities), dropCapabilities()))
 }
 
 // beneathRuntimeRoot moves a jail's mounts, less those that the runtime makes.
 func beneathRuntimeRoot(mounts []mount.Entry) []mount.Entry {
-	moved := []mount.Entry{{Kind: mount.Folder, Path: RuntimeRoot, Mode: 0o755, Create: true}}
+	moved := []mount.Entry{
+		{Kind: mount.Folder, Path: RuntimeRoot, Mode: 0o755, Create: true},
+		{Kind: mount.Folder, Path: RuntimeRoot + "/dev/shm", Mode: 0o755, Create: true}, // gVisor wants the mount point
+	}
 	for _, m := range mounts {
 		if strings.HasPrefix(m.Path, "/proc/") {
 			continue
@@ -176,9 +206,9 @@ func beneathRuntimeRoot(mounts []mount.Entry) []mount.Entry {
 		if m.Kind == mount.Proc || m.Kind == mount.Terminals {
 			m.Kind, m.Mode, m.Writable = mount.Folder, 0o555, false
 		}
-		m.Path = RuntimeRoot + m.Path
+		m.Path = RuntimePath(m.Path)
 		for i := range m.Pins {
-			m.Pins[i] = RuntimeRoot + m.Pins[i]
+			m.Pins[i] = RuntimePath(m.Pins[i])
 		}
 		moved = append(moved, m)
 	}
@@ -200,5 +230,9 @@ func containedControl() int {
 		_, _ = os.Stderr.WriteString("its container has capabilities, or no PID namespace\n")
 		unix.Exit(1)
 	}
-	return 0
+	var st unix.Stat_t
+	if unix.Fstat(0, &st) == nil && st.Mode&unix.S_IFMT == unix.S_IFSOCK {
+		return 0
+	}
+	return controlFD
 }

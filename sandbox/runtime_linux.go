@@ -131,13 +131,16 @@ func (pl *plan) addRuntime() error {
 	}
 	pl.Supervisor = pl.supervisorRoot(r, config)
 
-	command := nsexec.Command{Args: pl.runtimeArgs(r), Env: []string{"PATH=/usr/sbin:/usr/bin:/sbin:/bin"}, Dir: runtimeBundle}
-	patience := runtimePatience
+	command := nsexec.Runtime{
+		Command:   nsexec.Command{Args: pl.runtimeArgs(r), Env: []string{"PATH=/usr/sbin:/usr/bin:/sbin:/bin"}, Dir: runtimeBundle},
+		OnlyStdio: r.dialect == gVisorRuntime,
+		Patience:  runtimePatience,
+	}
 	if p.Timeout > 0 {
-		patience = min(patience, p.Timeout+timeoutGrace)
+		command.Patience = min(runtimePatience, p.Timeout+timeoutGrace)
 	}
 	pl.after = append(pl.after, func(s *session) error {
-		return explainRuntime(s.jail.StartRuntime(pl.Plan, command, patience))
+		return explainRuntime(s.jail.StartRuntime(pl.Plan, command))
 	})
 	return nil
 }
@@ -156,7 +159,7 @@ func (pl *plan) runtimeConfig(r ociRuntime) ([]byte, error) {
 			return e.Kind == mount.Device || strings.HasPrefix(e.Path, "/proc/")
 		})
 	}
-	c.Tree = oci.Built(nsexec.RuntimeRoot, entries)
+	c.Tree = oci.Built(entries, nsexec.RuntimePath)
 	var named []string
 	spec := c.Spec()
 	for _, m := range spec.Mounts {
@@ -169,21 +172,21 @@ func (pl *plan) runtimeConfig(r ociRuntime) ([]byte, error) {
 }
 
 func (pl *plan) runtimeArgs(r ociRuntime) []string {
-	args := []string{r.Path, "--root", "/tmp/state"}
+	global, run := []string{r.Path, "--root", "/tmp/state"}, []string{"run", "--preserve-fds", "1"}
 	switch r.dialect {
 	case crunRuntime:
-		args = append(args, "--cgroup-manager=disabled")
+		global = append(global, "--cgroup-manager=disabled")
 	case gVisorRuntime:
 		// What gVisor calls the host's network is the supervisor's.
 		network := "--network=none"
 		if pl.network != nil || pl.policy.Network == NetworkHost {
 			network = "--network=host"
 		}
-		args = append(args, "--rootless", "--ignore-cgroups", network)
+		global, run = append(global, "--rootless", "--ignore-cgroups", network), []string{"run"}
 	case plainRuntime:
 	}
 	// gVisor names an abstract socket after the container, maybe on the host's network.
-	return append(args, "run", "--bundle", runtimeBundle, path.Base(temporaryIn("")))
+	return slices.Concat(global, run, []string{"--bundle", runtimeBundle, path.Base(temporaryIn(""))})
 }
 
 // supervisorRoot shows the runtime the host's system, read-only, and no more.

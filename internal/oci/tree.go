@@ -32,17 +32,17 @@ func newTree(root string) Tree {
 	return Tree{root: root, mounts: []specs.Mount{filesystem("tmpfs", "/dev", "nosuid", "noexec", "mode=755", "ro")}}
 }
 
-// Built returns the tree of a jail whose entries have been carried out beneath
-// root. A runtime takes that with all its mounts, so only what can be written
+// Built returns the tree of a jail whose entries have been carried out, at the
+// paths that built gives. A runtime takes that with all its mounts, so only what can be written
 // has to be named: gVisor would otherwise count it as part of the read-only root.
-func Built(root string, entries []mount.Entry) Tree {
-	t := newTree(root)
+func Built(entries []mount.Entry, built func(string) string) Tree {
+	t := newTree(path.Clean(built("/")))
 	for _, e := range entries {
-		if t.addKernel(e) || e.Kind == mount.Link || e.Kind == mount.File {
+		if t.addKernel(e) || e.Kind == mount.Link || e.Kind == mount.File && e.Writable {
 			continue
 		}
 		if e.Writable || view.Within(e.Path, "/dev") {
-			t.mounts = append(t.mounts, specs.Mount{Destination: e.Path, Type: "bind", Source: root + e.Path, Options: []string{"rbind"}})
+			t.mounts = append(t.mounts, specs.Mount{Destination: e.Path, Type: "bind", Source: built(e.Path), Options: []string{"rbind"}})
 		}
 	}
 	return t
