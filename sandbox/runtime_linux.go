@@ -99,6 +99,9 @@ func (pl *plan) checkRuntime() error {
 	} else {
 		message += "only the mounts stop a write, and named pipes and socket files in visible paths can be reached"
 	}
+	if !gVisor && p.Network == NetworkHost {
+		message += ", and so can the host's abstract sockets"
+	}
 	if r.dialect != crunRuntime && !pl.host.Root {
 		message += "; your uid appears as 0"
 	}

@@ -47,7 +47,11 @@ func runPolicy(_ context.Context, in *invocation) (int, error) {
 	}
 	b.WriteString("\nThe most specific path wins. Whatever is not listed is absent.\n\n")
 	b.WriteString(field("Starts in", []string{resolved.Dir}))
-	b.WriteString(field("Network", []string{string(resolved.Network)}))
+	network := string(resolved.Network)
+	if len(resolved.Crossings) > 0 {
+		network += ", but for:"
+	}
+	b.WriteString(field("Network", []string{network}))
 	for _, c := range resolved.Crossings {
 		b.WriteString(field("  "+string(c.Kind), []string{c.Target, "(" + c.Reason + ")"}))
 	}
