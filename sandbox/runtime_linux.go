@@ -162,7 +162,7 @@ func (pl *plan) runtimeConfig(r ociRuntime) ([]byte, error) {
 			return e.Kind == mount.Device || strings.HasPrefix(e.Path, "/proc/")
 		})
 	}
-	c.Tree = oci.Built(entries, nsexec.RuntimePath)
+	c.Tree = oci.Built(entries, nsexec.RuntimePath, r.dialect == gVisorRuntime)
 	var named []string
 	spec := c.Spec()
 	for _, m := range spec.Mounts {

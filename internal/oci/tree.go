@@ -1,7 +1,6 @@
 package oci
 
 import (
-	"io/fs"
 	"path"
 	"slices"
 	"strconv"
@@ -33,15 +32,16 @@ func newTree(root string) Tree {
 }
 
 // Built returns the tree of a jail whose entries have been carried out, at the
-// paths that built gives. A runtime takes that with all its mounts, so only what can be written
-// has to be named: gVisor would otherwise count it as part of the read-only root.
-func Built(entries []mount.Entry, built func(string) string) Tree {
+// paths that built gives. A runtime takes the root with all its mounts, and it
+// is safest to name none again: as root, crun 1.8.1 binds a folder without the
+// masks in it. But gVisor needs the writable ones named, or they are read-only.
+func Built(entries []mount.Entry, built func(string) string, nameWritable bool) Tree {
 	t := newTree(path.Clean(built("/")))
 	for _, e := range entries {
 		if t.addKernel(e) || e.Kind == mount.Link || e.Kind == mount.File && e.Writable {
 			continue
 		}
-		if e.Writable || view.Within(e.Path, "/dev") {
+		if e.Writable && nameWritable || view.Within(e.Path, "/dev") {
 			t.mounts = append(t.mounts, specs.Mount{Destination: e.Path, Type: "bind", Source: built(e.Path), Options: []string{"rbind"}})
 		}
 	}
@@ -111,7 +111,7 @@ func (b *builder) add(e mount.Entry, at string) error {
 // addBind shows at a path what the entry has at name, which lies within it.
 func (b *builder) addBind(e mount.Entry, name, at string) error {
 	source := b.source(e, name)
-	b.mounts = append(b.mounts, bind(e, source, at))
+	b.mounts = append(b.mounts, b.bind(e, source, at))
 	for _, pin := range slices.Backward(e.Pins) {
 		if pin == name || !view.Within(pin, name) {
 			continue
@@ -120,7 +120,7 @@ func (b *builder) addBind(e mount.Entry, name, at string) error {
 		if len(b.host.Resolve(b.source(e, pin)).Links) > 0 {
 			return &InexpressibleError{pin, "is a link that a rule depends on, and a runtime cannot keep it from being replaced"}
 		}
-		b.mounts = append(b.mounts, bind(e, b.source(e, pin), at+pin[len(name):]))
+		b.mounts = append(b.mounts, b.bind(e, b.source(e, pin), at+pin[len(name):]))
 	}
 	return nil
 }
@@ -138,7 +138,7 @@ func (b *builder) addLink(link mount.Entry, at string) error {
 	case !ok:
 	case e.Kind == mount.Bind || e.Kind == mount.Device:
 		// The runtime would follow a further link on the host.
-		if t := b.host.Resolve(b.source(e, target)); t.Err != nil || len(t.Links) > 0 || t.Mode&fs.ModeSymlink != 0 {
+		if t := b.host.Resolve(b.source(e, target)); t.Err != nil || len(t.Links) > 0 {
 			return nil
 		}
 		if err := b.addBind(e, target, at); err != nil {
@@ -177,12 +177,12 @@ func (b *builder) source(e mount.Entry, name string) string {
 	return e.Source + name[len(e.Path):]
 }
 
-func bind(e mount.Entry, source, at string) specs.Mount {
+func (b *builder) bind(e mount.Entry, source, at string) specs.Mount {
 	options := []string{"rbind", "nosuid", "nodev", access(e)}
 	if e.Kind == mount.Device {
 		options = []string{"rbind", "nosuid", "ro"}
 	}
-	if !e.Writable {
+	if !e.Writable && b.host.Resolve(source).Mode.IsDir() {
 		options = append(options, "rro") // "ro" leaves the mounts beneath as they are
 	}
 	return specs.Mount{Destination: at, Type: "bind", Source: source, Options: options}

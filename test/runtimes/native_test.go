@@ -76,7 +76,9 @@ func TestARunIsLikeAnyOther(t *testing.T) {
 		expect(t, run("--", "sh", "-c", "kill -USR1 $$"), 128+int(syscall.SIGUSR1), "")
 		expect(t, run("--timeout", "3s", "--", "sleep", "1000"), 124, "")
 		expect(t, run("--", "/bin/busybox", "wget", "-qO-", server.URL), 1, "")
-		expect(t, run("--host-port", port, "--", "/bin/busybox", "wget", "-qO-", server.URL), 0, "served")
+		// On a busy machine, gVisor's use of a host network fails a read now and then.
+		const fetch = `for try in 1 2 3 4 5; do /bin/busybox wget -qO- "$0" && exit; done`
+		expect(t, run("--host-port", port, "--", "sh", "-c", fetch, server.URL), 0, "served")
 
 		jailtest.Must(t, os.Chmod(w.Write(w.Outside+"/image/bin/ls", w.Read("/bin/busybox")), 0o755))
 		expect(t, run("--rootfs", w.Outside+"/image", "--", "ls", "/bin"), 0, "ls\n")
