@@ -9,7 +9,6 @@ import (
 	"io"
 	"net"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -64,15 +63,10 @@ func measureNetwork(w *world) ([]comparison, error) {
 			return elapsed, err
 		}
 	}
-	start := func(flags ...string) trial {
-		return func() (time.Duration, error) {
-			return timeCommand(w.command(slices.Concat([]string{w.jail, "--rw", w.project}, flags, []string{"--", "/bin/true"})...))
-		}
-	}
 	return []comparison{
 		{what: "download of 256 MiB through --allow-net", subject: ask("jail bulk"), against: "direct loopback", peer: ask("direct bulk"), target: 2},
-		{what: "connection and round trip through --allow-net", subject: ask("jail brief"), against: "direct loopback", peer: ask("direct brief")},
-		{what: "cold start with --allow-net", subject: start("--allow-net", "example.test"), against: "jail without", peer: start(), target: 1.3},
+		{what: "connection and round trip through --allow-net", subject: ask("jail brief"), against: "direct loopback", peer: ask("direct brief"), margin: time.Millisecond},
+		{what: "cold start with --allow-net", subject: w.start("--allow-net", "example.test"), against: "jail without", peer: w.start(), target: 1.3},
 	}, nil
 }
 
