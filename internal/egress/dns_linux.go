@@ -26,14 +26,33 @@ func (g *Gateway) serveNames(conn net.PacketConn) {
 		if !ok {
 			continue
 		}
-		waiting <- struct{}{}
-		g.work.Go(func() {
-			defer func() { <-waiting }()
+		respond := func() {
 			if reply, err := g.answer(query).Pack(); err == nil {
 				_, _ = conn.WriteTo(reply, client) // a client that hears nothing asks again
 			}
-		})
+		}
+		select {
+		case waiting <- struct{}{}:
+			g.work.Go(func() {
+				defer func() { <-waiting }()
+				respond()
+			})
+		default:
+			// Names that are allowed do not wait for a person to decide on others.
+			if !g.mayWait(query) {
+				respond()
+			}
+		}
 	}
+}
+
+// mayWait reports whether the answer to a query depends on Approve.
+func (g *Gateway) mayWait(query dnsmessage.Message) bool {
+	if len(query.Questions) == 0 {
+		return false
+	}
+	name, err := allowlist.ParseName(query.Questions[0].Name.String())
+	return err == nil && g.needsApproval(name)
 }
 
 // parseQuery reads a query's header and first question.

@@ -72,13 +72,18 @@ func (n *names) approval(name string, ask func()) <-chan struct{} {
 	return decided
 }
 
+// needsApproval reports whether Approve has the say on a name.
+func (g *Gateway) needsApproval(name string) bool {
+	// A yes to a name of the host's own would open its loopback.
+	own := slices.ContainsFunc(g.config.Listed[name], func(a netip.Addr) bool { return a.IsLoopback() || a.IsUnspecified() })
+	return g.config.Approve != nil && !own && g.config.List.Check(name, allowlist.AnyPort).Rule == ""
+}
+
 // decide says whether a name may be looked up, and asks if no rule says.
 func (g *Gateway) decide(name string) allowlist.Verdict {
 	list := g.config.List
-	// A yes to a name of the host's own would open its loopback.
-	own := slices.ContainsFunc(g.config.Listed[name], func(a netip.Addr) bool { return a.IsLoopback() || a.IsUnspecified() })
-	if v := list.Check(name, allowlist.AnyPort); v.Rule != "" || g.config.Approve == nil || own {
-		return v
+	if !g.needsApproval(name) {
+		return list.Check(name, allowlist.AnyPort)
 	}
 	select {
 	case <-g.ending.Done():

@@ -4,6 +4,7 @@ package network_test
 
 import (
 	"context"
+	"strings"
 	"testing"
 
 	"github.com/jail/jail/internal/jailtest"
@@ -53,5 +54,21 @@ dns = socket.socket(type=socket.SOCK_DGRAM)
 dns.sendto(b"\0\1\1\0\0\1\0\0\0\0\0\0\4mine\4test\0\0\1\0\1", ("127.0.0.1", 53))
 reply = dns.recv(512)
 print(ask(socket.inet_ntoa(reply[-4:]), 80) if reply[7] else "no name")`), "no name\n")
+	})
+}
+
+func TestAllowedNamesDoNotWaitForApprove(t *testing.T) {
+	testnet.Run(t, func(t *testing.T, _ *testnet.Net) {
+		j := open(t, sandbox.Policy{AllowNet: []string{"fine.test"}, Approve: func(ctx context.Context, _ string) bool {
+			<-ctx.Done()
+			return false
+		}})
+		equal(t, "answers", output(t, j, `
+dns = socket.socket(type=socket.SOCK_DGRAM)
+dns.settimeout(30)
+for _ in range(30):
+    for name in [b"slow"] * 50 + [b"fine"]:
+        dns.sendto(b"\0\1\1\0\0\1\0\0\0\0\0\0\4" + name + b"\4test\0\0\1\0\1", ("127.0.0.1", 53))
+    print(dns.recv(512)[7], end="")`), strings.Repeat("1", 30))
 	})
 }
