@@ -15,6 +15,8 @@ import (
 	"github.com/jail/jail/internal/view"
 )
 
+const actsOutside = "its server would act for the command, outside the jail"
+
 // An advisor finds the narrowest grant for what was denied, and what speaks
 // against it. The command chooses what is denied, and so what is asked for.
 type advisor struct {
@@ -129,7 +131,7 @@ func (a *advisor) risk(g grant, rule *view.Rule) string {
 	case rule.Access == view.Hidden && (rule.Rank > view.Default || !isDotEnv(rule.Path)):
 		return "it is hidden on purpose"
 	case g.access == view.Socket && isControlSocket(g.Path, environment(pl.host.Env)):
-		return "its server would act for the command, outside the jail"
+		return actsOutside
 	case g.access == view.Device && (g.Mode&fs.ModeCharDevice == 0 || isRawDevice(g.Path)):
 		return "that device reaches past the jail"
 	case g.access != view.Writable:
@@ -138,10 +140,39 @@ func (a *advisor) risk(g grant, rule *view.Rule) string {
 		return "the command could then change what the host runs or trusts"
 	}
 	_, named := defaults.IsHostRun(g.Path[1:])
-	if named || slices.ContainsFunc(a.hostRun, func(e defaults.Entry) bool { return holds(e) || view.Within(g.Path, e.Path) }) {
+	if named || slices.ContainsFunc(a.hostRun, func(e defaults.Entry) bool { return holds(e) || view.Within(g.Path, e.Path) }) ||
+		a.holdsSearchPath(g.Path) || inGitFolder(g.Path) {
 		return "the command could then change what the host runs or trusts"
 	}
+	if slices.ContainsFunc(pl.grants, func(other grant) bool {
+		return other.access == view.Writable && other.Path != g.Path && view.Within(other.Path, g.Path)
+	}) {
+		return "that folder is above a writable grant, and may hold your other projects"
+	}
 	return ""
+}
+
+// holdsSearchPath is true of a folder in which a command could make an entry of
+// PATH. One that exists has a rule of its own.
+func (a *advisor) holdsSearchPath(dir string) bool {
+	var host view.Resolver
+	return slices.ContainsFunc(strings.Split(environment(a.plan.host.Env).get("PATH"), ":"), func(entry string) bool {
+		if !path.IsAbs(entry) {
+			return false
+		}
+		t := host.Resolve(entry)
+		return t.Missing() && view.Within(t.Path, dir)
+	})
+}
+
+// inGitFolder is true in a repository's metadata under any name, as in a bare one.
+func inGitFolder(name string) bool {
+	for ; name != "/"; name = path.Dir(name) {
+		if exists(name+"/HEAD") && exists(name+"/objects") && exists(name+"/refs") {
+			return true
+		}
+	}
+	return false
 }
 
 func isDotEnv(name string) bool {

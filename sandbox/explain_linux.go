@@ -128,9 +128,11 @@ func (e *explainer) sawLoopback(port uint16) {
 	case observe.Listens(e.stage, port):
 		e.tally.forget(subject) // it was waiting for a server of its own
 	default:
-		e.tally.add(lack{Denial: Denial{
-			Kind: DenialConnect, Subject: subject, Reason: "that server is on the host's loopback", Flag: "host-port", Value: number,
-		}})
+		d := Denial{Kind: DenialConnect, Subject: subject, Reason: "that server is on the host's loopback", Flag: "host-port", Value: number}
+		if isControlPort(port) {
+			d.Warning = actsOutside
+		}
+		e.tally.add(lack{Denial: d})
 	}
 }
 

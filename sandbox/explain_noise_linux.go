@@ -73,6 +73,17 @@ func isControlSocket(name string, env environment) bool {
 		slices.ContainsFunc(strings.Fields(telling), func(word string) bool { return strings.Contains(name, word) })
 }
 
+// isControlPort is [isControlSocket] for the ports that such servers usually have.
+func isControlPort(port uint16) bool {
+	const (
+		ssh, docker, dockerTLS, adb, javaDebugger, vnc, x11 = 22, 2375, 2376, 5037, 5005, 5900, 6000
+		kubernetes, browserDebugger, nodeDebugger, kubelet  = 6443, 9222, 9229, 10250
+		displays                                            = 64
+	)
+	return slices.Contains([]uint16{ssh, docker, dockerTLS, adb, javaDebugger, kubernetes, browserDebugger, nodeDebugger, kubelet}, port) ||
+		port >= vnc && port < vnc+displays || port >= x11 && port < x11+displays
+}
+
 // isRawDevice is true of the character devices that hold the host's memory,
 // disks, terminals or keyboard.
 func isRawDevice(name string) bool {

@@ -70,12 +70,24 @@ func (in *invocation) guardOutput() error {
 	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() || !isStdout(info) {
 		return nil
 	}
+	what := "cannot write the policy to " + name
+	if info, err := os.Stderr.Stat(); err == nil && isStdout(info) {
+		return &usageError{what + ": the command's output goes there too", "send stderr elsewhere"}
+	}
+	if home := in.policy.Home; home != "" {
+		if home == "~" || strings.HasPrefix(home, "~/") {
+			home = os.Getenv("HOME") + home[1:]
+		}
+		if isBeneath(name, home) {
+			return &usageError{what + ": it is in the kept home, where the command could change it", "send it to a file elsewhere"}
+		}
+	}
 	answer, err := in.policy.Why(name)
 	switch {
 	case err != nil || answer.Access != sandbox.AccessReadWrite:
 		return err
 	case slices.Contains(in.policy.Without, sandbox.LayerNamespaces):
-		return &usageError{"cannot write the policy to " + name + ": without namespaces, the command could change it", "send it to a file outside the writable grants"}
+		return &usageError{what + ": without namespaces, the command could change it", "send it to a file outside the writable grants"}
 	}
 	return in.policy.Set("ro", name)
 }
@@ -172,6 +184,18 @@ func (f *learnedFile) learn(denials []sandbox.Denial) (added int) {
 		}
 	}
 	return added
+}
+
+// isBeneath reports whether a path that is free of links lies in dir.
+func isBeneath(name, dir string) bool {
+	top, err := os.Stat(dir)
+	for err == nil && name != "/" {
+		name = filepath.Dir(name)
+		if info, err := os.Stat(name); err == nil && os.SameFile(info, top) {
+			return true
+		}
+	}
+	return false
 }
 
 func isStdout(info os.FileInfo) bool {

@@ -173,3 +173,37 @@ func TestAFileInTheProjectIsRelativeAndOutOfReach(t *testing.T) {
 		}
 	})
 }
+
+func TestAFileThatTheCommandCouldWriteIsRefused(t *testing.T) {
+	w := jailtest.New(t)
+	w.Mkdir(w.Outside + "/kept")
+	for script, why := range map[string]string{
+		`"$0" learn -- echo forged >p.toml 2>&1`:                                                      "output goes there too",
+		`"$0" learn --home ../outside/kept -- sh -c 'echo forged >>~/p.toml' >../outside/kept/p.toml`: "in the kept home",
+	} {
+		r := w.Run("sh", "-c", script+`; status=$?; cat p.toml ../outside/kept/p.toml >&2; rm -f p.toml; exit $status`, jailtest.Binary(t))
+		if contains(t, r.Stderr, why); r.Status != 125 || strings.Contains(r.Stderr, "forged") {
+			t.Error(r)
+		}
+	}
+}
+
+func TestWaysToRunOnTheHostAreNotLearned(t *testing.T) {
+	jailtest.Need(t, "git")
+	w := jailtest.New(t)
+	w.Mkdir(w.Outside + "/src/app")
+	w.Mkdir(w.Outside + "/tools")
+	w.Run("git", "init", "-q", "--bare", w.Outside+"/bare").OK(t)
+	r := w.Run("sh", "-c", `PATH=$PATH:$1/tools/bin "$0" learn --rw "$1/src/app" -- touch "$1/src/x" "$1/tools/x" "$1/bare/x"`, jailtest.Binary(t), w.Outside)
+	if text := r.OK(t); strings.Contains(text, "# learned") || strings.Count(text, "# warning") != 3 {
+		t.Error(r)
+	}
+}
+
+func TestAControlPortIsNotLearned(t *testing.T) {
+	jailtest.Need(t, "bash")
+	testnet.Run(t, func(t *testing.T, n *testnet.Net) {
+		n.ServeHTTP("127.0.0.1:2375", http.NotFoundHandler())
+		expectDenials(t, jailtest.New(t), "bash -c ': </dev/tcp/127.0.0.1/2375'", nil, "connect localhost:2375: host-port 2375 !")
+	})
+}
