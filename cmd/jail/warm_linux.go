@@ -5,11 +5,13 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
 	"github.com/jail/jail/cmd/jail/internal/warm"
 	"github.com/jail/jail/internal/terminal"
+	"github.com/jail/jail/internal/view"
 	"github.com/jail/jail/sandbox"
 	"golang.org/x/sys/unix"
 )
@@ -19,6 +21,9 @@ func runStart(ctx context.Context, in *invocation) (int, error) {
 		return 0, warm.Hold(ctx, in.operands[0], func() (sandbox.Policy, error) {
 			err := in.assemblePolicy()
 			return in.policy, err
+		}, func(p sandbox.Policy) string {
+			p.Seccomp = "" // it may be a pipe, which can be read only once
+			return strings.Replace(whatWasWithheld(p), "it failed, add ", "it failed, start the jail again with ", 1)
 		})
 	}
 	return 0, warm.Start(in.operands[0], in.printNotice)
@@ -36,15 +41,20 @@ func runStop(_ context.Context, in *invocation) (int, error) {
 func warmRows() ([]*sandbox.Work, error) { return warm.List() }
 
 func runExec(_ context.Context, in *invocation) (int, error) {
+	var writable []string
+	var unreachable error
+	if in.report != "" || len(in.values("env-file")) > 0 {
+		writable, unreachable = warm.Writable(in.operands[0])
+	}
 	for _, s := range in.settings {
+		if s.name == "env-file" {
+			if link := view.LinkOutOf(writable, s.value); link != "" {
+				return 0, &usageError{"cannot read the variables in " + s.value + ": the link " + link + " leads out of a writable grant", "if you mean that, name its target"}
+			}
+		}
 		if err := in.policy.Set(s.name, s.value); err != nil {
 			return 0, err
 		}
-	}
-	var writable []string
-	var unreachable error
-	if in.report != "" {
-		writable, unreachable = warm.Writable(in.operands[0])
 	}
 	report, err := newReport(in.report, writable)
 	if err != nil {
@@ -56,6 +66,9 @@ func runExec(_ context.Context, in *invocation) (int, error) {
 	result, err := execute(in, report)
 	if err = errors.Join(err, report.write(result, err)); err != nil {
 		return 0, err
+	}
+	if result.Code > 0 && result.Limit == "" && !in.quiet && isTerminal(os.Stderr) {
+		say("", warm.Withheld(in.operands[0]))
 	}
 	mimicSignal(result.Signal)
 	return result.Status(), nil

@@ -134,3 +134,12 @@ func TestDeathOfAClientKillsItsCommandOnly(t *testing.T) {
 		t.Errorf("the other command ended with %d", status)
 	}
 }
+
+func TestAPlantedEnvFileIsNotRead(t *testing.T) {
+	w := jailtest.New(t)
+	secret := w.Write(w.Outside+"/keys", "KEY=made-up\n")
+	start(t, w, name, "--rw", ".")
+	w.Jail("exec", name, "--", "ln", "-s", secret, "vars").OK(t)
+	want(t, w.Jail("exec", name, "--env-file", "vars", "--", "printenv", "KEY"), 125, "", "leads out of a writable grant")
+	want(t, w.Jail("exec", name, "--env-file", secret, "--", "printenv", "KEY"), 0, "made-up\n")
+}

@@ -170,6 +170,16 @@ func Writable(name string) ([]string, error) {
 	return convert[string](s.Writable), nil
 }
 
+// Withheld returns a hint for a command that has failed in the jail of that
+// name. It is empty if there is none, or if the jail has ended meanwhile.
+func Withheld(name string) string {
+	s, err := describe(name)
+	if err != nil {
+		return ""
+	}
+	return string(s.Withheld)
+}
+
 func describe(name string) (*status, error) {
 	c, err := connect(name, nil)
 	if err != nil {

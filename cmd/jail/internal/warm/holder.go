@@ -34,6 +34,7 @@ type holder struct {
 	name     string
 	policy   sandbox.Policy
 	places   places
+	withheld string
 	created  time.Time
 	audience audience
 	clients  sync.WaitGroup
@@ -46,8 +47,8 @@ type holder struct {
 }
 
 // Hold loads a policy, opens the jail, answers the process that called [Start], and serves
-// requests until the jail is stopped.
-func Hold(ctx context.Context, name string, load func() (sandbox.Policy, error)) error {
+// requests until the jail is stopped. The hint of withheld is for [Withheld].
+func Hold(ctx context.Context, name string, load func() (sandbox.Policy, error), withheld func(sandbox.Policy) string) error {
 	starter, err := linkOn(os.Stdin)
 	if err != nil {
 		return err
@@ -59,7 +60,8 @@ func Hold(ctx context.Context, name string, load func() (sandbox.Policy, error))
 	}
 
 	h := &holder{name: name, policy: policy, places: newPlaces(policy), created: time.Now(), opened: make(chan struct{}), closed: make(chan struct{})}
-	h.policy.Notify = h.notify
+	// Later, a file that the jail does not hide could be taken for one that it does.
+	h.policy.Notify, h.withheld = h.notify, withheld(policy)
 	ctx, h.stop = context.WithCancel(ctx)
 	defer h.stop()
 	sockets, listener, err := claim(name)
@@ -183,6 +185,7 @@ func (h *holder) serve(l *link) *message {
 	case opDescribe:
 		return &message{Op: opDone, Status: &status{
 			State: h.state(), Created: h.created, Folder: text(h.places.folder), Writable: convert[text](h.places.writable),
+			Withheld: text(h.withheld),
 		}}
 	case opStop:
 		h.audience.join(l)

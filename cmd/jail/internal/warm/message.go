@@ -81,6 +81,7 @@ type status struct {
 	Folder   text
 	Created  time.Time
 	Writable []text
+	Withheld text `json:",omitempty"`
 }
 
 type notice struct {
