@@ -110,6 +110,7 @@ func testExamples(t *testing.T, g *guest.Guest) {
 	t.Run("github-actions", func(t *testing.T) {
 		flow := readExample(t, "github-actions/test.yml")
 		script := flow.find(t, `run: (jail probe.*)`) + " >&2; " + flow.find(t, `run: (jail .* npm ci)`) + "; " + flow.find(t, `run: (jail .* npm test)`)
+		script = strings.ReplaceAll(script, "@npm", "registry.example") // the image's npm is a stand-in
 		spec := container(t, flow.find(t, `--user (\d+)`), script, flow.has("systempaths=unconfined"))
 		if !flow.has("seccomp=unconfined") {
 			confine(t, spec)
