@@ -121,6 +121,9 @@ func (pl *plan) addAllowed(n *network) (err error) {
 
 func (pl *plan) addDenied(n *network) error {
 	for _, host := range pl.policy.DenyNet {
+		if strings.HasPrefix(host, "@") {
+			return refuse("cannot deny "+host, "a preset can only be allowed", "jail policy --allow-net "+host+" lists its hosts; deny those")
+		}
 		rule, err := parseHost("deny", host)
 		if err != nil {
 			return err
@@ -194,8 +197,10 @@ func (pl *plan) addPorts(n *network) error {
 		inside, insideErr := allowlist.ParsePort(second)
 		what, port := "cannot publish "+text, publishedPort{host, inside}
 		switch err := cmp.Or(hostErr, insideErr); {
+		case strings.Contains(second, ":") || strings.Contains(first, "."):
+			return refuse(what, "it takes no address: that is always the host's loopback", "use --publish PORT or --publish HOSTPORT:PORT")
 		case err != nil:
-			return &SetupError{What: what, Err: err, Hint: "use --publish PORT or --publish HOSTPORT:PORT; the address is always the host's loopback"}
+			return &SetupError{What: what, Err: err, Hint: "use --publish PORT or --publish HOSTPORT:PORT"}
 		case slices.Contains(n.published, port):
 			continue
 		case slices.Contains(n.hostPorts, inside):

@@ -60,4 +60,3 @@ func (j *job) giveSignalsBack() {
 		}
 	}
 }
-

@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"cmp"
 	"io"
 	"net/http"
 )
@@ -9,6 +10,8 @@ import (
 type Failure struct {
 	Kind   FailureKind
 	Reason string
+	// status, if set, is the reply's in place of the kind's usual one.
+	status int
 }
 
 func (f *Failure) Error() string { return f.Reason }
@@ -46,6 +49,6 @@ func (f *Failure) write(w http.ResponseWriter) {
 	default:
 	}
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	w.WriteHeader(status)
+	w.WriteHeader(cmp.Or(f.status, status))
 	_, _ = io.WriteString(w, "jail: "+f.Reason+"\n") // the client may have left
 }

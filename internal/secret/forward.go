@@ -57,7 +57,8 @@ func (f *forwarder) send(r *http.Request) (*http.Response, error) {
 	case r.Method == http.MethodConnect || r.Method == http.MethodTrace:
 		return nil, &Failure{Kind: Unsupported, Reason: r.Method + " is not passed on to a host that is given a secret"}
 	case hasToken(r.Header, "Upgrade", "websocket"):
-		return nil, &Failure{Kind: Unsupported, Reason: "a WebSocket cannot be opened to a host that is given a secret"}
+		// On this status, a client that can do without one falls back at once.
+		return nil, &Failure{Kind: Unsupported, status: http.StatusUpgradeRequired, Reason: "a WebSocket cannot be opened to a host that is given a secret"}
 	case !f.serves(r.Host):
 		// One front end may serve many owners, and choose among them by this header.
 		return nil, &Failure{Kind: WrongHost, Reason: "a request on a connection to " + f.host + " named another host"}
