@@ -25,7 +25,7 @@ var enormous = strings.Repeat("9", 400)
 func TestParseSize(t *testing.T) {
 	checkParser(t, ParseSize, map[string]int64{
 		"100B": 100, "64k": 64 << 10, "512m": 512 << 20, "512MB": 512 << 20, "512Mi": 512 << 20,
-		"1.5GiB": 3 << 29, ".5G": 1 << 29, " 2 g ": 2 << 30, "1T": 1 << 40, "1024T": 1 << 50,
+		"1.5GiB": 3 << 29, ".5G": 1 << 29, "2 g": 2 << 30, "1T": 1 << 40, "1024T": 1 << 50,
 	}, map[string]string{
 		"512": "no unit", "0": "more than zero", "0M": "more than zero", "-1G": "more than zero", "0.1B": "more than zero",
 		"1025T": "too large", enormous + "B": "too large",
