@@ -51,4 +51,3 @@ func inScope(socket string, pid int, limits Limits) (*Group, error) {
 	}
 	return &Group{dir: scope}, scope.enable(limits.controllers())
 }
-
