@@ -24,15 +24,15 @@ type mount struct {
 // madeByDev is what bubblewrap's --dev makes. It has no other way to a private devpts.
 var madeByDev = strings.Fields("null zero full random urandom tty pts ptmx fd stdin stdout stderr")
 
-// A bubblewrap is one build of that program.
+// A bubblewrap is the build of that program that is on PATH.
 type bubblewrap struct {
 	program, name string
 	// overlays is whether it can mount them. If not, read-only binds stand in.
 	overlays bool
 }
 
-func findBubblewrap(name string) (bubblewrap, error) {
-	program, err := exec.LookPath(name)
+func findBubblewrap() (bubblewrap, error) {
+	program, err := exec.LookPath("bwrap")
 	if err != nil {
 		return bubblewrap{}, err
 	}
@@ -48,32 +48,36 @@ func findBubblewrap(name string) (bubblewrap, error) {
 // and mounts that [world.start] has under these flags. Every difference is in
 // bubblewrap's favour: it decides nothing, loads no filter and no Landlock
 // rules, and has empty files for generated ones.
-func (b bubblewrap) startLike(w *world, flags ...string) (trial, error) {
+func (b bubblewrap) startLike(w *world, flags ...string) (_ trial, name string, err error) {
 	out, err := w.output(append([]string{w.jail, "policy", "--json", "--rw", w.project}, flags...)...)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	var policy struct{ Mounts []mount }
 	if err := json.Unmarshal([]byte(out), &policy); err != nil {
-		return nil, fmt.Errorf("jail policy: %w", err)
+		return nil, "", fmt.Errorf("jail policy: %w", err)
 	}
 	mounts, files, err := b.mounts(policy.Mounts)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	empty, err := os.Open(os.DevNull)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	w.cleanups = append(w.cleanups, empty.Close)
 
+	name = b.name
+	if !b.overlays && slices.ContainsFunc(policy.Mounts, func(m mount) bool { return m.Kind == "overlay" }) {
+		name += ", binds for overlays"
+	}
 	isolation := strings.Fields("--unshare-user --unshare-pid --unshare-net --unshare-ipc --unshare-uts --new-session --die-with-parent")
 	argv := slices.Concat([]string{b.program}, isolation, mounts, []string{"--", "/bin/true"})
 	return func() (time.Duration, error) {
 		cmd := w.command(argv...)
 		cmd.ExtraFiles = slices.Repeat([]*os.File{empty}, files)
 		return timeCommand(cmd)
-	}, nil
+	}, name, nil
 }
 
 // mounts returns the arguments that make these mounts, and how many

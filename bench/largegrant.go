@@ -10,11 +10,12 @@ import (
 
 func init() { measures["grant"] = measureLargeGrant }
 
-// measureLargeGrant starts in a checkout of 300,000 tracked files, and in an
-// empty one.
+// measureLargeGrant starts in a checkout that holds 300,000 files, as from
+// node_modules, and in one whose index lists as many. jail never walks the
+// files, but has to search the index for nested repositories.
 func measureLargeGrant(w *world) ([]comparison, error) {
 	const folders, filesEach = 300, 1000
-	blob, err := w.output("sh", "-ec", "git init -q; git init -q ../empty; git hash-object -w /dev/null")
+	blob, err := w.output("sh", "-ec", "git init -q; git init -q ../empty; git init -q ../tracked; git hash-object -w /dev/null")
 	if err != nil {
 		return nil, err
 	}
@@ -35,13 +36,17 @@ func measureLargeGrant(w *world) ([]comparison, error) {
 			}
 		}
 	}
-	track := w.command("git", "update-index", "--index-info")
+	track := w.command("git", "-C", "../tracked", "update-index", "--index-info")
 	track.Stdin = strings.NewReader(index.String())
 	if err := track.Run(); err != nil {
 		return nil, fmt.Errorf("%s: %w", track, err)
 	}
 	return []comparison{{
 		what: "start with 300,000 files in the grant", subject: w.startIn(w.project),
+		against: "an empty checkout", peer: w.startIn(w.root + "/empty"),
+		target: 1.1,
+	}, {
+		what: "start with 300,000 files in git's index", subject: w.startIn(w.root + "/tracked"),
 		against: "an empty checkout", peer: w.startIn(w.root + "/empty"),
 		target: 1.1,
 	}}, nil

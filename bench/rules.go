@@ -19,7 +19,7 @@ func measureRules(w *world) ([]comparison, error) {
 		}
 		flags = append(flags, "--ro="+name)
 	}
-	thousand, err := w.compareStarts("bwrap", flags[:1000]...)
+	thousand, err := w.compareStarts(flags[:1000]...)
 	thousand.what, thousand.target = "start with 1,000 read-only rules", 0.05
 	thousand.rounds = 3 // bubblewrap takes seconds
 	return []comparison{thousand, {
