@@ -17,7 +17,7 @@ import (
 
 const (
 	callBudget       = 1500
-	callsForEachRule = 18
+	callsForEachRule = 14
 	mountBudget      = 40
 	initAllocations  = 400
 	initBytes        = 52 << 10
