@@ -123,12 +123,14 @@ func (s *stage) killAll() {
 	}
 }
 
-func (s *stage) killOthers() {
+func (s *stage) killOthers() { s.signalOthers(unix.SIGKILL) }
+
+func (s *stage) signalOthers(sig syscall.Signal) {
 	// Kill fails only for processes that have ended already.
 	if s.isolation == None {
-		proctree.Signal(unix.Getpid(), unix.SIGKILL)
+		proctree.Signal(unix.Getpid(), sig)
 	} else if unix.Getpid() == 1 {
-		_ = unix.Kill(-1, unix.SIGKILL)
+		_ = unix.Kill(-1, sig)
 	}
 }
 

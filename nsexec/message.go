@@ -13,7 +13,7 @@ import (
 type op uint8
 
 const (
-	// Requests, from the host. Each but opSignal gets one opReply.
+	// Requests, from the host. Each but opSignal and opRouse gets one opReply.
 	opSetUp op = iota
 	opSpawn
 	opSignal
@@ -25,6 +25,7 @@ const (
 	opBound
 	opAdopted
 	opPurge
+	opRouse
 	opClose
 
 	// Reports, from the stage.
@@ -108,7 +109,7 @@ func (m *message) code(c *codec) {
 		number(c, &m.exit.CPUTime)
 		number(c, &m.exit.PeakMemory)
 		flag(c, &m.exit.ScratchFull)
-	case opForeground, opListener, opAdopted, opPurge, opClose:
+	case opForeground, opListener, opAdopted, opPurge, opRouse, opClose:
 	}
 }
 

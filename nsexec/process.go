@@ -48,6 +48,9 @@ const (
 func (j *Jail) Spawn(cmd Command) (*Process, error) {
 	j = j.commands()
 	p := &Process{jail: j, terminal: NoFile, stopped: make(chan syscall.Signal, 1), done: make(chan struct{})}
+	if len(cmd.Files) > 0 {
+		defer j.keepRousing()()
+	}
 	reply, err := j.call(&message{op: opSpawn, command: cmd, files: cmd.Files}, p)
 	if err != nil {
 		if reply != nil {
@@ -59,6 +62,27 @@ func (j *Jail) Spawn(cmd Command) (*Process, error) {
 		p.terminal = reply.files[0]
 	}
 	return p, nil
+}
+
+// keepRousing continues the jail's stopped processes while a start is overdue.
+// Another command may have stopped the new one before it was executed, and until
+// it goes on, the stage can neither start nor reap anything.
+func (j *Jail) keepRousing() (stop func()) {
+	const patience = time.Second
+	done := make(chan struct{})
+	overdue := time.AfterFunc(patience, func() {
+		for j.send(&message{op: opRouse}) == nil {
+			select {
+			case <-done:
+				return
+			case <-time.After(patience / 10):
+			}
+		}
+	})
+	return func() {
+		overdue.Stop()
+		close(done)
+	}
 }
 
 // Terminal returns the master side of an [OwnTerminal]. The caller must close it.

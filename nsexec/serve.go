@@ -5,6 +5,7 @@ package nsexec
 import (
 	"errors"
 	"runtime"
+	"syscall"
 )
 
 // serve answers the host until it closes the jail or dies. Either way, no
@@ -56,6 +57,8 @@ func (s *stage) handle(m *message) {
 		s.bound(m)
 	case opAdopted:
 		s.handOverAdopted(m)
+	case opRouse:
+		s.signalOthers(syscall.SIGCONT)
 	case opPurge:
 		s.killOthers()
 		s.reply(m, &message{}, nil)

@@ -109,6 +109,7 @@ func (p *Policy) addEnvFile(file string, read func(string) ([]byte, error)) erro
 		return &SetupError{What: "cannot read the variables in " + file, Err: err, Hint: `each line is NAME=VALUE, NAME="VALUE" or a # comment; in NAME='VALUE' nothing is expanded`}
 	}
 	p.Env, p.sources = append(p.Env, pairs...), append(slices.Clip(p.sources), name)
+	p.envFiles = append(slices.Clip(p.envFiles), name)
 	return nil
 }
 

@@ -139,6 +139,8 @@ type Policy struct {
 	// file and line of each such setting.
 	sources []string
 	origins map[setting]string
+	// envFiles are those of the sources that hold variables.
+	envFiles []string
 }
 
 // Network is a choice of network.

@@ -84,6 +84,12 @@ func (pl *plan) addOwnFiles() error {
 	pl.addDefaults(view.Protected,
 		defaults.Entry{Path: self, Reason: "the program that runs the jail"},
 		defaults.Entry{Path: path.Dir(self) + "/jail-seccomp", Reason: "jail's compiler of filters"})
+	for _, name := range pl.policy.envFiles {
+		// An earlier command could have any file of the host's read for it.
+		if t := pl.locate(name); pl.throughWritableLink(t) && !pl.writable(t.Path) {
+			return refuse("cannot use the variables in "+name, "a link in a writable grant leads it to "+t.Path, "if you mean that, name its target")
+		}
+	}
 	for _, name := range pl.policy.sources {
 		if !view.Within(name, "/dev") && !view.Within(name, "/proc") || view.Within(name, "/dev/shm") { // a pipe of the shell's
 			pl.addDefaults(view.Protected, defaults.Entry{Path: pl.expand(name), Reason: "part of the policy"})

@@ -9,6 +9,18 @@ import (
 	"github.com/jail/jail/internal/jailtest"
 )
 
+func TestAPlantedEnvFileIsRefused(t *testing.T) {
+	w := jailtest.New(t)
+	w.Write(w.Home+"/keys", "KEY=made-up-secret\n")
+	w.Jail("--rw", ".", "--", "ln", "-s", w.Home+"/keys", "vars").OK(t)
+	if out := w.Jail("--env-file", "vars", "--", "printenv", "KEY").OK(t); out != "made-up-secret\n" {
+		t.Errorf("the control printed %q", out)
+	}
+	if r := w.Jail("--rw", ".", "--env-file", "vars", "--", "printenv", "KEY"); r.Status != 125 || !strings.Contains(r.Stderr, "a link in a writable grant") {
+		t.Errorf("want a refusal: %v", r)
+	}
+}
+
 // What one run leaves in a grant must not widen the next, which has the same flags.
 func TestAnEarlierRunWidensNothing(t *testing.T) {
 	const secret = "made-up-secret"

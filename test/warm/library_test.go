@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/jail/jail/internal/jailtest"
 	"github.com/jail/jail/sandbox"
@@ -172,5 +173,21 @@ func TestCommandsCannotStarveTheFirstProcess(t *testing.T) {
 	output(t, j, "sh", "-c", `grep -q jail-init /proc/1/cmdline || exit; prlimit --pid 1 --nofile=0:0 2>/dev/null; :`)
 	if got := output(t, j, "echo", "alive"); got != "alive\n" {
 		t.Errorf("got %q", got)
+	}
+}
+
+// The stopper aims at the next few process ids, and so often hits a command
+// between its fork and its exec.
+func TestStoppingACommandAsItStartsDoesNotWedgeTheJail(t *testing.T) {
+	jailtest.Need(t, "perl")
+	j := open(t, sandbox.Policy{Timeout: 200 * time.Millisecond})
+	const stopper = `exit if fork; setsid; exit unless $$ < 100; $end = time + 2;
+		while (time <= $end) { -e "/proc/1/task/$_" or kill STOP, $_ for $$ + 1 .. $$ + 12 }`
+	_ = j.Command(t.Context(), "perl", "-MPOSIX", "-e", stopper).Run() // a loaded machine may time it out
+	for range 5 {
+		cmd := j.Command(t.Context(), "true")
+		if err := cmd.Run(); cmd.Result == nil || cmd.Result.Status() != 0 && cmd.Result.Limit != sandbox.LimitTimeout {
+			t.Fatalf("want success or a timeout, got %v", err)
+		}
 	}
 }
