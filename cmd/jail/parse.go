@@ -118,6 +118,15 @@ func unknownFlag(v verb, spelled string) error {
 	if name, ok := spelling.Nearest(strings.TrimLeft(spelled, "-"), names); ok {
 		hint = "did you mean --" + name + "?"
 	}
+	var takers []string
+	for _, other := range verbs() {
+		if slices.ContainsFunc(other.accepted(), func(f flag) bool { return "--"+f.name == spelled }) {
+			takers = append(takers, other.name)
+		}
+	}
+	if len(takers) > 0 {
+		hint = spelled + " is for jail " + strings.Join(takers, ", ") + "; " + hint
+	}
 	return &usageError{"unknown flag " + printable.Shell(spelled), hint}
 }
 

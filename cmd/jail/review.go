@@ -3,7 +3,9 @@ package main
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/jail/jail/internal/printable"
@@ -43,6 +45,9 @@ func runApply(ctx context.Context, in *invocation, force bool) (int, error) {
 	for _, n := range notices {
 		in.printNotice(n)
 	}
+	if err == nil {
+		return 0, printText("applied " + work.Name + "\n")
+	}
 	conflict, ok := errors.AsType[*sandbox.ConflictError](err)
 	if !ok {
 		return 0, err
@@ -53,7 +58,11 @@ func runApply(ctx context.Context, in *invocation, force bool) (int, error) {
 		b.WriteString("  " + printable.Line(name) + "\n")
 	}
 	_, _ = os.Stderr.WriteString(b.String()) // there is nowhere left to complain
-	say("", "nothing was changed, and the work is kept; undo or stash your changes and try again, or overwrite them with jail apply "+work.Name+" --force")
+	remedy := "undo or stash your changes and try again"
+	if w, err := sandbox.FindWork(ctx, work.Name); err == nil && w.Commits > 0 {
+		remedy += "; if you have committed them, git merge " + w.Branch + " merges the work's commits with yours"
+	}
+	say("", "nothing was changed, and the work is kept; "+remedy+"; or overwrite them with jail apply "+work.Name+" --force")
 	return statusRefused, nil
 }
 
@@ -62,6 +71,15 @@ func runDiscard(ctx context.Context, in *invocation) (int, error) {
 	notices, err := work.Discard(ctx)
 	for _, n := range notices {
 		in.printNotice(n)
+	}
+	if err == nil {
+		return 0, printText("discarded " + work.Name + "\n")
+	}
+	if failure, ok := errors.AsType[*sandbox.SetupError](err); ok && errors.Is(err, fs.ErrNotExist) {
+		jails, _ := warmRows() // without them, the usual hint serves
+		if slices.ContainsFunc(jails, func(j *sandbox.Work) bool { return j.Name == work.Name }) {
+			failure.Hint = work.Name + " is a warm jail; jail stop " + work.Name + " ends it"
+		}
 	}
 	return 0, err
 }
