@@ -33,6 +33,14 @@ func runTrials(ctx context.Context, p Policy) (findings map[Guarantee]finding, e
 	if err != nil {
 		return nil, err
 	}
+	if err := pl.foreseeWork(ctx); err != nil {
+		return nil, err
+	}
+	for _, dir := range pl.folders {
+		if err := foreseeFolder(dir); err != nil {
+			return nil, &SetupError{What: "cannot make " + dir, Err: errors.Unwrap(err), Hint: "the folder above it has to be one that you can write"}
+		}
+	}
 	// A probe asks nobody, and leaves nothing behind.
 	p.Notify, p.Approve, p.Worktree, p.Draft, p.MaxParallel = nil, nil, "", "", 0
 	p.Setup, p.Audit, p.Observe, p.Explain = nil, "", nil, false
@@ -78,6 +86,19 @@ func runTrials(ctx context.Context, p Policy) (findings map[Guarantee]finding, e
 	}
 	findings[GuaranteeLifetime], err = tryToOutlive(s)
 	return findings, err
+}
+
+// foreseeFolder says why os.MkdirAll would fail for an absolute path.
+func foreseeFolder(dir string) error {
+	err := unix.Access(dir+"/.", unix.F_OK)
+	for above := dir; errors.Is(err, unix.ENOENT) && above != "/"; {
+		above = path.Dir(above)
+		err = unix.Access(above+"/.", unix.W_OK)
+	}
+	if err != nil {
+		return &os.PathError{Op: "mkdir", Path: dir, Err: err}
+	}
+	return nil
 }
 
 // makeDecoyFolder returns a new folder that the policy does not show, or "".

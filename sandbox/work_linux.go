@@ -3,9 +3,7 @@ package sandbox
 import (
 	"cmp"
 	"context"
-	"io/fs"
 	"os"
-	"path"
 	"slices"
 	"strings"
 
@@ -32,7 +30,7 @@ func (s *session) claimWork(ctx context.Context, p Policy) error {
 	if err != nil {
 		return err
 	}
-	store := workStore()
+	store := pl.workStore()
 	// A discarded worktree's layer would fit a new one of its name, once that is made.
 	if w, err := store.Check(request); err == nil && w.Kind == "" && request.Kind == review.Worktree {
 		if err := recoverShares(store.Git, p.notify, w.Tree()); err != nil {
@@ -47,6 +45,33 @@ func (s *session) claimWork(ctx context.Context, p Policy) error {
 		return workError("cannot remove the unused "+string(request.Kind)+" "+request.Name, run.End(context.WithoutCancel(ctx), s.ran.Load()))
 	})
 	return nil
+}
+
+// workStore returns the store, which then runs no git from the plan's grants.
+func (pl *plan) workStore() review.Store {
+	store := workStore()
+	store.Writable = pl.writable
+	return store
+}
+
+// foreseeWork finds what would refuse a launch its work, and changes nothing.
+func (pl *plan) foreseeWork(ctx context.Context) error {
+	if pl.policy.Worktree == "" && pl.policy.Draft == "" {
+		return nil
+	}
+	request, err := pl.workRequest()
+	if err != nil {
+		return err
+	}
+	store := pl.workStore()
+	w, err := store.Foresee(ctx, request)
+	if err == nil {
+		err = foreseeFolder(store.Dir)
+	}
+	if err == nil && request.Kind == review.Draft {
+		return pl.checkDraft(w, request)
+	}
+	return workError(cannotUse(request), err)
 }
 
 func cannotUse(r review.Request) string { return "cannot use the " + string(r.Kind) + " " + r.Name }
@@ -85,7 +110,7 @@ func (pl *plan) addWork() error {
 	if err != nil {
 		return err
 	}
-	w, err := workStore().Check(request)
+	w, err := pl.workStore().Check(request)
 	if err != nil {
 		return workError(cannotUse(request), err)
 	}
@@ -99,11 +124,17 @@ func (pl *plan) addWork() error {
 func (pl *plan) addDraft(w *review.Work, r review.Request) error {
 	// It has the rank of the grant, so that --ro and --hide on the folder still win.
 	pl.view.Put(view.Rule{Path: r.Folder, Access: view.Writable, Rank: view.Explicit, Folder: true, Layer: w.Layer(), Reason: "--draft " + r.Name})
+	// A .git file that leads nowhere is reported with the repositories.
+	if repo, _ := gitrepo.Find(r.Folder); repo != nil && repo.Linked() && repo.Worktree == r.Folder && !pl.writable(repo.CommonDir) {
+		pl.notices = append(pl.notices, Notice{
+			Kind: NoticeGitReadOnly, Subject: repo.CommonDir,
+			Message: "git cannot commit in the draft " + r.Name + ", because its data in " + repo.CommonDir + " lies outside it",
+			Hint:    "commit after jail apply, or use --worktree",
+		})
+	}
 	pl.before = append(pl.before, func(*session) error {
-		for _, m := range pl.Mounts {
-			if m.Kind == mount.Bind && m.Writable && view.Within(m.Source, r.Folder) {
-				return refuse(cannotUse(r), "writes to "+m.Source+" would go past it", "drop the flag that names "+printable.Shell(m.Source))
-			}
+		if err := pl.checkDraft(w, r); err != nil {
+			return err
 		}
 		// Whatever changes in the folder during the run is the user's own doing.
 		for _, guard := range pl.guards {
@@ -115,44 +146,16 @@ func (pl *plan) addDraft(w *review.Work, r review.Request) error {
 	return nil
 }
 
-func (pl *plan) addWorktree(w *review.Work, r review.Request) (err error) {
-	top := w.Tree()
-	rule := view.Rule{Rank: view.Fixed, Reason: "--worktree " + r.Name}
-	if w.Kind == "" { // the policy is only being shown
-		rule.Path, rule.Access, rule.Folder = top, view.Writable, true
-		pl.view.Put(rule)
-		pl.policy.Dir = top
-		return nil
+// checkDraft refuses the mounts that do not go with a draft.
+func (pl *plan) checkDraft(w *review.Work, r review.Request) error {
+	for _, m := range pl.Mounts {
+		if m.Kind == mount.Bind && m.Writable && view.Within(m.Source, r.Folder) {
+			return refuse(cannotUse(r), "writes to "+m.Source+" would go past it", "drop the flag that names "+printable.Shell(m.Source))
+		}
+		if name, inside := strings.CutPrefix(m.Path, r.Folder+"/"); inside && !m.Create && w.Displaces(name) {
+			return refuse(cannotUse(r), "it has deleted or replaced "+m.Path+", which this run has to hide or protect",
+				"drop the flag that names that path, if there is one; or see jail diff "+r.Name+", and apply or discard the draft")
+		}
 	}
-	g := grant{Target: pl.view.Resolve(top), spelled: top, access: view.Writable}
-	if g.names, err = listFolder(g.Path); err != nil {
-		return &SetupError{What: cannotUse(r), Err: err, Hint: "jail discard " + r.Name + " removes what is left of it"}
-	}
-	pl.grant(g, rule)
-
-	repo, err := gitrepo.Find(r.Folder)
-	if err != nil || repo == nil {
-		return workError(cannotUse(r), cmp.Or(err, fs.ErrNotExist))
-	}
-	pl.followIntoWorktree(repo.Worktree, top)
 	return nil
-}
-
-// followIntoWorktree makes the folder to start in, and what is hidden, mean in
-// the worktree what they would have meant in the checkout.
-func (pl *plan) followIntoWorktree(checkout, top string) {
-	twin := func(name string) (string, bool) {
-		at := pl.locate(name).Path
-		return path.Join(top, strings.TrimPrefix(at, checkout)), view.Within(at, checkout) && !view.Within(at, top)
-	}
-	for _, name := range pl.policy.Hidden {
-		if hidden, ok := twin(name); ok && !strings.HasPrefix(name, "**") {
-			pl.policy.Hidden = append(slices.Clip(pl.policy.Hidden), hidden)
-		}
-	}
-	if dir, ok := twin(cmp.Or(pl.policy.Dir, ".")); ok {
-		if t := pl.view.Resolve(dir); pl.policy.Dir != "" || t.Mode.IsDir() && view.Within(t.Path, top) {
-			pl.policy.Dir = dir
-		}
-	}
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/jail/jail/internal/gitrepo"
@@ -42,6 +43,33 @@ func (w *Work) checkIntact() error {
 		return refuse("its folder "+w.files()+" is gone", "jail discard "+w.Name+" removes the rest")
 	}
 	return err
+}
+
+// Displaces reports whether a draft has deleted a path of its folder, or put a
+// link or another kind of file there. What cannot be read counts as in place.
+func (w *Work) Displaces(name string) bool {
+	if w.Kind != Draft {
+		return false
+	}
+	at, opaque := "", false
+	for part := range strings.SplitSeq(name, "/") {
+		at += "/" + part
+		upper, err := os.Lstat(w.files() + at)
+		if err != nil {
+			return opaque && errors.Is(err, os.ErrNotExist)
+		}
+		lower, err := os.Lstat(string(w.Target) + at)
+		if err != nil || upper.Mode().Type() != lower.Mode().Type() { // a whiteout is a device
+			return err == nil
+		}
+		if !upper.IsDir() {
+			return false
+		}
+		var mark [1]byte
+		_, err = unix.Lgetxattr(w.files()+at, "user.overlay.opaque", mark[:])
+		opaque = opaque || err == nil && mark[0] == 'y'
+	}
+	return false
 }
 
 // beginDraft looks at nothing in the folder. The time of the start is enough to

@@ -4,30 +4,36 @@ package review
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
+	"path"
 	"slices"
 	"strings"
 	"syscall"
 
 	"github.com/jail/jail/internal/gitshare"
+	"github.com/jail/jail/internal/view"
 )
 
 // gitCommand prepares the host's git. It is for the user's own checkout and
 // repository, and for a worktree only before any command has run there.
 func (w *Work) gitCommand(ctx context.Context, dir Path, args ...string) *exec.Cmd {
-	// The system's comes first, since a folder on PATH may be a run's grant.
-	program := "git"
-	if _, err := os.Stat(gitshare.SystemGit); err == nil {
-		program = gitshare.SystemGit
-	}
-	cmd := exec.CommandContext(ctx, program, slices.Concat([]string{
+	// The system's comes first, since a folder on PATH may be another run's grant.
+	program := findGit(path.Dir(gitshare.SystemGit)+":"+os.Getenv("PATH"), func(name string) bool {
+		within := func(top string) bool { return top != "" && view.Within(name, top) }
+		return within(w.store.Dir) || within(string(dir)) || within(string(w.Target)) || w.store.Writable != nil && w.store.Writable(name)
+	})
+	cmd := exec.CommandContext(ctx, cmp.Or(program, gitshare.SystemGit), slices.Concat([]string{
 		"-C", string(dir), "--no-replace-objects",
 		"-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "submodule.recurse=false",
 	}, args)...)
+	if program == "" {
+		cmd.Err = exec.ErrNotFound
+	}
 	// Started from a hook or an alias, jail inherits the place of another repository.
 	cmd.Env = slices.DeleteFunc(slices.Clone(w.store.Git.Variables), func(v string) bool {
 		name, _, _ := strings.Cut(v, "=")
@@ -42,6 +48,22 @@ func (w *Work) gitCommand(ctx context.Context, dir Path, args ...string) *exec.C
 		cmd.ExtraFiles = []*os.File{w.lock}
 	}
 	return cmd
+}
+
+// findGit returns the first git in a search path that no command can have
+// written or aimed a link at, or "".
+func findGit(search string, writable func(name string) bool) string {
+	for dir := range strings.SplitSeq(search, ":") {
+		if !path.IsAbs(dir) {
+			continue
+		}
+		t := view.New().Resolve(dir + "/git")
+		if t.Err == nil && t.Mode.IsRegular() && t.Mode&0o111 != 0 && !writable(t.Path) &&
+			!slices.ContainsFunc(t.Links, func(link view.Link) bool { return writable(link.Path) }) {
+			return dir + "/git"
+		}
+	}
+	return ""
 }
 
 // git runs in the user's checkout.
@@ -69,7 +91,7 @@ func (e gitError) Unwrap() error { return e.error }
 func output(cmd *exec.Cmd) (string, error) {
 	out, err := cmd.Output()
 	if errors.Is(err, exec.ErrNotFound) {
-		return "", refuse("git is not on PATH", "install git, or use --draft, which needs none")
+		return "", refuse("git is not on PATH, or only where a command could have written it", "install git outside the checkout and the writable grants, or use --draft, which needs none")
 	}
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		lines := strings.Split(string(bytes.TrimSpace(exit.Stderr)), "\n")

@@ -22,6 +22,8 @@ const (
 // ErrRunning says that a work cannot be held, because a command is using it.
 var ErrRunning = errors.New("it is in use by a running jail")
 
+func inUse() error { return &Error{ErrRunning, "wait for it to end, or stop it"} }
+
 func lockByte(f *os.File, at int64) error {
 	return unix.FcntlFlock(f.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_WRLCK, Start: at, Len: 1})
 }
@@ -61,7 +63,7 @@ func (w *Work) acquire(ctx context.Context) error {
 			return false, err
 		}
 		if w.Running() {
-			return false, &Error{ErrRunning, "wait for it to end, or stop it"}
+			return false, inUse()
 		}
 		return false, nil
 	})

@@ -45,6 +45,8 @@ type Store struct {
 	// Dir is absolute and free of links. It need not exist.
 	Dir string
 	Git gitrepo.Environment
+	// Writable, if set, reports whether a run's grants hold a path.
+	Writable func(name string) bool
 }
 
 // A Work is one draft or worktree.
@@ -161,6 +163,24 @@ func (s Store) Check(r Request) (*Work, error) {
 		w.Record = Record{}
 	}
 	return w, w.admit(r)
+}
+
+// Foresee is Check with the faults that take longer to find, or that may pass.
+func (s Store) Foresee(ctx context.Context, r Request) (*Work, error) {
+	w, err := s.Check(r)
+	switch {
+	case err != nil:
+		return nil, err
+	case w.Running():
+		return nil, inUse()
+	case w.Kind != "" || r.Kind != Worktree:
+		return w, nil
+	}
+	if _, err := os.Stat(w.dir + "/" + recordFile); err == nil {
+		return w, nil // half made: Claim clears it away, with its branch
+	}
+	_, _, err = w.findStart(ctx, r.Folder)
+	return w, err
 }
 
 func (w *Work) admit(r Request) error {

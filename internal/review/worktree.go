@@ -35,18 +35,32 @@ func findCheckout(folder string) (*gitrepo.Repository, error) {
 	return repo, nil
 }
 
-func (w *Work) makeWorktree(ctx context.Context, folder string) error {
+// findStart returns the checkout and the commit that a new worktree begins from.
+func (w *Work) findStart(ctx context.Context, folder string) (*gitrepo.Repository, string, error) {
 	repo, err := findCheckout(folder)
 	if err != nil {
-		return err
+		return nil, "", err
 	}
 	base, ok, err := ask(output(w.gitCommand(ctx, Path(repo.Worktree), "rev-parse", "--verify", "--quiet", "HEAD^{commit}")))
 	if !ok {
-		return cmp.Or(err, refuse("the repository has no commits yet", "make a first commit, or use --rw DIR --draft NAME"))
+		return nil, "", cmp.Or(err, refuse("the repository has no commits yet", "make a first commit, or use --rw DIR --draft NAME"))
 	}
 	_, taken, err := ask(output(w.gitCommand(ctx, Path(repo.Worktree), "rev-parse", "--verify", "--quiet", "refs/heads/"+w.Branch())))
 	if taken || err != nil {
-		return cmp.Or(err, refuse("the name is in use: there is a branch "+w.Branch(), "choose another name, or rename or delete that branch"))
+		return nil, "", cmp.Or(err, refuse("the name is in use: there is a branch "+w.Branch(), "choose another name, or rename or delete that branch"))
+	}
+	return repo, base, nil
+}
+
+// WouldHave reports whether a worktree that is made now would have a path.
+func (w *Work) WouldHave(ctx context.Context, checkout, name string) bool {
+	return w.gitCommand(ctx, Path(checkout), "cat-file", "-e", "HEAD:"+name).Run() == nil
+}
+
+func (w *Work) makeWorktree(ctx context.Context, folder string) error {
+	repo, base, err := w.findStart(ctx, folder)
+	if err != nil {
+		return err
 	}
 	// From here on, whoever finds the record can undo what was done.
 	w.Record = Record{
