@@ -21,7 +21,9 @@ func operations(hardLinks bool) *rapid.Generator[string] {
 	steps := []string{
 		"mkdir -p %[1]s", "mkdir -p %[1]s && echo %[3]d > %[1]s/a", "echo %[3]d > %[1]s", "echo %[3]d >> %[1]s", `printf '\0%[3]d' > %[1]s`,
 		"truncate -s %[3]d %[1]s", "touch %[1]s", "rm -f %[1]s", "rm -rf %[1]s", "rmdir %[1]s", "rm -rf %[1]s; mkdir %[1]s", "rm -rf %[1]s; echo %[3]d > %[1]s",
-		"mv -T %[1]s %[2]s", "cp -RT %[1]s %[2]s", "ln -sT /nowhere/%[3]d %[1]s", "chmod 700 %[1]s", "chmod 775 %[1]s", "chmod 750 . %[1]s",
+		"mv -T %[1]s %[2]s", "ln -sT /nowhere/%[3]d %[1]s", "chmod 700 %[1]s", "chmod 775 %[1]s", "chmod 750 . %[1]s",
+		// How much of a copy into itself is made depends on the order of a folder's entries.
+		"case %[2]s in %[1]s/*) ;; *) cp -RT %[1]s %[2]s;; esac",
 	}
 	if hardLinks {
 		steps = append(steps, "echo %[3]d > new && ln -T new %[1]s; rm new", "echo %[3]d > new && ln new new%[3]d && mv new other%[3]d")
