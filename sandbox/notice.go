@@ -18,7 +18,7 @@ type NoticeKind string
 
 // The kinds of notice.
 const (
-	// NoticeWeaker says what turning a layer off costs.
+	// NoticeWeaker says what a setting, such as turning a layer off, costs.
 	NoticeWeaker NoticeKind = "weaker"
 	// NoticeHidden is about a file that is hidden although it looks harmless.
 	NoticeHidden NoticeKind = "hidden"
