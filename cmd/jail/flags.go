@@ -5,7 +5,8 @@ import "slices"
 // A flag is one option of the command line.
 type flag struct {
 	name string
-	// value names what it takes, and is empty for a switch.
+	// value names what it takes, and is empty for a switch. Completion goes by
+	// that name: see [completeValue].
 	value string
 	group group
 	help  string

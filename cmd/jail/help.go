@@ -1,50 +1,104 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"runtime"
 	"runtime/debug"
 	"strings"
+
+	"golang.org/x/term"
 )
 
-const introduction = `jail runs a command so that it can do its work and nothing else.
+const purpose = "a command so that it can do its work and nothing else"
 
-  jail --rw . -- npm test                  may change this folder; no home, keys or network
-  jail --rw . --ro ../lib -- make          may also read another folder
-  jail --rw . --net host -- npm install    may also use the network
-`
+var examples = [...]struct{ command, effect string }{
+	{"jail --rw . -- npm test", "may change this folder, and no more"},
+	{"jail --rw . --ro ../lib -- make", "may also read another folder"},
+	{"jail --rw . --allow-net @npm -- npm ci", "may also reach npm's registry"},
+	{"jail --rw . --explain -- ./build", "ends with what was denied"},
+}
 
 func runHelp(_ context.Context, in *invocation) (int, error) {
-	if len(in.operands) > 0 {
-		v, err := findVerb(in.operands[0])
-		if err != nil {
-			return 0, &usageError{err.Error(), "jail help lists the verbs"}
-		}
-		return 0, printVerbHelp(v)
+	if len(in.operands) == 0 {
+		return 0, printText(overview())
 	}
+	v, err := findVerb(in.operands[0])
+	if err != nil {
+		return 0, &usageError{err.Error(), "jail help lists the verbs"}
+	}
+	return 0, printVerbHelp(v)
+}
+
+// overview has to fit in 24 lines of 80 columns, with the next prompt.
+func overview() string {
 	var b strings.Builder
-	b.WriteString(introduction + "\n")
-	for _, v := range verbs() {
-		fmt.Fprintf(&b, "  %-10s %s\n", v.name, v.summary)
+	b.WriteString("Examples:\n")
+	for _, e := range examples {
+		fmt.Fprintf(&b, "  %-40s %s\n", e.command, e.effect)
 	}
-	b.WriteString("\n`jail help run` lists the flags.\n")
-	return 0, printText(b.String())
+	b.WriteString("\njail runs " + purpose + ". Its verbs:\n")
+	var families []family
+	members := map[family][]string{}
+	for _, v := range verbs() {
+		if v.family == "" {
+			fmt.Fprintf(&b, "  %-10s %s\n", v.name, v.summary)
+			continue
+		}
+		if members[v.family] == nil {
+			families = append(families, v.family)
+		}
+		members[v.family] = append(members[v.family], v.name)
+	}
+	b.WriteString("\n")
+	for _, f := range families {
+		fmt.Fprintf(&b, "%-36s %s\n", f+":", strings.Join(members[f], ", "))
+	}
+	b.WriteString("\n`jail help run` lists the flags, and `jail help VERB` explains any other verb.\n")
+	return b.String()
 }
 
 func printVerbHelp(v verb) error {
+	width, _, err := term.GetSize(int(os.Stdout.Fd()))
+	if err != nil {
+		width = 0 // grep is better served by one line for each flag
+	}
+	return printText(verbHelp(v, width))
+}
+
+func verbHelp(v verb, width int) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "usage: %s\n\n%s%s.\n", v.usage(), strings.ToUpper(v.summary[:1]), v.summary[1:])
+	fmt.Fprintf(&b, "usage: %s\n\n%s\n", v.usage(), sentence(v.summary))
 	var heading group
 	for _, f := range v.accepted() {
 		if f.group != heading {
 			heading = f.group
 			fmt.Fprintf(&b, "\n%s:\n", heading)
 		}
-		fmt.Fprintf(&b, "  %-28s %s\n", "--"+f.name+" "+f.value, f.help)
+		b.WriteString(hang(fmt.Sprintf("  %-28s", "--"+f.name+" "+f.value), f.help, width))
 	}
-	return printText(b.String())
+	return b.String()
 }
+
+// hang puts text after a label, and folds it beneath itself if the width leaves
+// room for that.
+func hang(label, text string, width int) string {
+	const narrowest = 20
+	var folded strings.Builder
+	line := label
+	for word := range strings.FieldsSeq(text) {
+		if width >= len(label)+narrowest && len(line) > len(label) && len(line)+1+len(word) > width {
+			folded.WriteString(line + "\n")
+			line = strings.Repeat(" ", len(label))
+		}
+		line += " " + word
+	}
+	return folded.String() + line + "\n"
+}
+
+func sentence(phrase string) string { return strings.ToUpper(phrase[:1]) + phrase[1:] + "." }
 
 func (v verb) usage() string {
 	words := []string{"jail"}
@@ -63,10 +117,13 @@ func (v verb) usage() string {
 // version is set by the linker in a release.
 var version string
 
-func runVersion(context.Context, *invocation) (int, error) {
-	name := version
-	if info, ok := debug.ReadBuildInfo(); ok && name == "" {
-		name = info.Main.Version
+func versionName() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		return cmp.Or(version, info.Main.Version)
 	}
-	return 0, printText(fmt.Sprintf("jail %s %s/%s\n", name, runtime.GOOS, runtime.GOARCH))
+	return version
+}
+
+func runVersion(context.Context, *invocation) (int, error) {
+	return 0, printText(fmt.Sprintf("jail %s %s/%s\n", versionName(), runtime.GOOS, runtime.GOARCH))
 }

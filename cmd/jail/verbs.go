@@ -16,10 +16,28 @@ type verb struct {
 	flags  []flag
 	// command says that it takes "-- COMMAND".
 	command bool
+	family  family
 	run     func(context.Context, *invocation) (status int, err error)
 }
 
-// verbs, with their flags, is the one description of the command line.
+// A family is a set of verbs that share a line of `jail help`, and says what
+// they are for. Most verbs have none.
+type family string
+
+const (
+	familyWarm   family = "Keep a jail open for many commands"
+	familyReview family = "Review a --worktree or --draft"
+)
+
+func (f family) of(members []verb) []verb {
+	for i := range members {
+		members[i].family = f
+	}
+	return members
+}
+
+// verbs, with their flags, is the one description of the command line. The
+// parser, the help, the manual page and the completions all follow it.
 func verbs() []verb {
 	return slices.Concat([]verb{
 		{
@@ -31,10 +49,20 @@ func verbs() []verb {
 			policy: true, flags: []flag{jsonFlag},
 		},
 		policyVerb(),
-	}, explainVerbs(), []verb{trustVerb()}, warmVerbs(), reviewVerbs(), auditVerbs(), []verb{
+	}, explainVerbs(), []verb{trustVerb()}, familyWarm.of(warmVerbs()), familyReview.of(reviewVerbs()), auditVerbs(), []verb{
+		{name: "completion", operands: []string{"SHELL"}, summary: "print the completion script for bash, zsh or fish", run: runCompletion},
 		{name: "version", summary: "print jail's version", run: runVersion},
 		{name: "help", operands: []string{"[VERB]"}, summary: "explain a verb and its flags", run: runHelp},
 	})
+}
+
+// privateVerbs serve the completion scripts and the making of a release. They
+// are not listed, and may change.
+func privateVerbs() []verb {
+	return []verb{
+		{name: "__complete", summary: "complete the last word of a command line", command: true, run: runComplete},
+		{name: "__manual", operands: []string{"DATE"}, summary: "print the manual page", run: runManual},
+	}
 }
 
 func findVerb(name string) (verb, error) {
@@ -44,6 +72,11 @@ func findVerb(name string) (verb, error) {
 			return v, nil
 		}
 		names = append(names, v.name)
+	}
+	for _, v := range privateVerbs() {
+		if v.name == name {
+			return v, nil
+		}
 	}
 	return verb{}, unknownVerb(name, names)
 }

@@ -1,0 +1,73 @@
+package main
+
+import (
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/jail/jail/internal/userdirs"
+	"github.com/jail/jail/sandbox"
+)
+
+// completeValue goes by what the help calls a flag's value. An operand comes as
+// a flag with no name.
+func completeValue(v verb, f flag) completion {
+	switch value := f.value; {
+	case strings.HasPrefix(value, "PATH") || value == "FILE":
+		return completion{source: fromFiles}
+	case value == "DIR":
+		return completion{source: fromFolders}
+	case value == "PROGRAM":
+		return completion{source: fromPrograms}
+	case value == "[VERB]":
+		return verbNames()
+	case value == "SHELL":
+		return oneOf(slices.Sorted(maps.Keys(completionScripts()))...)
+	case value == "LAYER":
+		return oneOf(sandbox.LayerNamespaces, sandbox.LayerProc, sandbox.LayerLandlock,
+			sandbox.LayerSeccomp, sandbox.LayerOverlay, sandbox.LayerCgroup)
+	case value == "NAME[=VALUE]" || value == "NAME@HOST":
+		return variableNames()
+	case value == "HOST[:PORT]":
+		return oneOf(presetNames()...)
+	case strings.Contains(value, "|"): // the choices themselves, as in none|host
+		return oneOf(strings.Split(value, "|")...)
+	case f.name == "profile":
+		return oneOf(profileNames()...)
+	case value == "NAME" && (f.group == groupReview || v.family == familyReview):
+		return keptWork(sandbox.WorkKind(f.name))
+	case value == "NAME" && v.family == familyWarm && v.name != "start":
+		return openJails()
+	}
+	return completion{source: fromList}
+}
+
+func variableNames() completion {
+	names := os.Environ()
+	for i, entry := range names {
+		names[i], _, _ = strings.Cut(entry, "=")
+	}
+	return oneOf(names...)
+}
+
+// Here and in the other listings, what cannot be read is just not offered.
+func openJails() completion {
+	c := completion{source: fromList}
+	jails, _ := warmRows()
+	for _, j := range jails {
+		c.candidates = append(c.candidates, candidate{j.Name, j.Target})
+	}
+	return c
+}
+
+func profileNames() []string {
+	names := []string{"claude", "codex"}
+	entries, _ := os.ReadDir(userdirs.Config(os.Getenv("HOME")))
+	for _, entry := range entries {
+		if name, ok := strings.CutSuffix(entry.Name(), ".toml"); ok && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
