@@ -1,19 +1,21 @@
 # make          a static bin/jail, and bin/jail-seccomp where libseccomp's headers are
 # make demo     npm test in jail, on a small project
 # make test     the tests, in about five minutes
-# make lint     linters, other platforms' builds, generated files
+# make lint     linters, other platforms' builds, generated files, the exported API
 # make bench    ratios beside bubblewrap and unconfined runs; BENCH=-help for more
 # make suites   every heavy suite; make test-NAME for the one in test/NAME
+# make dist     tarballs, Debian packages and checksums in dist/; ARCHES=amd64 for one
 #
 # A target installs the Debian packages that it needs, or names them when it is
 # not run by root.
 
-.PHONY: all demo test lint bench suites clean bin/jail bin/jail-seccomp
+.PHONY: all demo test lint bench suites dist clean bin/jail bin/jail-seccomp
 .NOTPARALLEL:
 .DEFAULT_GOAL := all
 
-# The packages of `make test`, in the form that scripts/packages takes.
+# The packages of `make test` and `make dist`, in the form that scripts/packages takes.
 TEST_PACKAGES := gcc libc6-dev libseccomp-dev pkg-config:pkg-config git:git nodejs:node npm:npm
+DIST_PACKAGES := gcc libc6-dev libseccomp-dev pkg-config:pkg-config git:git dpkg:dpkg-deb
 
 GO_TEST := go test -count=1
 HEAVY_TEST := $(GO_TEST) -tags heavy -v -timeout 25m
@@ -59,14 +61,20 @@ lint:
 	GOOS=darwin go vet ./...
 	GOOS=windows go vet ./...
 	scripts/check-generated
+	scripts/check-api
 	scripts/tool golangci-lint run --allow-parallel-runners
 	scripts/tool actionlint
-	shellcheck .ci/run scripts/*
+	shellcheck .ci/run scripts/* packaging/deb/postinst packaging/deb/prerm
+	shellcheck --shell=bash cmd/jail/completion.bash
 
 bench: bin/jail
 	@scripts/packages bubblewrap:bwrap
 	CGO_ENABLED=0 go build -o bin/bench ./bench
 	bin/bench -jail bin/jail $(BENCH)
+
+dist:
+	@scripts/packages $(DIST_PACKAGES)
+	scripts/dist $(ARCHES)
 
 clean:
 	rm -rf bin dist
