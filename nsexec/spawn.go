@@ -93,16 +93,20 @@ func forkExec(cmd *Command, files []int, sys *syscall.SysProcAttr) (int, error) 
 		return 0, failed(StepExec, cmd.Args[0], err)
 	}
 	attr := &syscall.ProcAttr{Dir: cmd.Dir, Env: cmd.Env, Sys: sys}
+	null := NoFile
 	for i := range max(len(files), 3) {
 		fd := NoFile
 		if i < len(files) {
 			fd = files[i]
 		}
 		if fd == NoFile && i < 3 {
-			if fd, err = unix.Open("/dev/null", unix.O_RDWR|unix.O_CLOEXEC, 0); err != nil {
-				return 0, failed(StepDescriptor, "/dev/null", err)
+			if null == NoFile {
+				if null, err = unix.Open("/dev/null", unix.O_RDWR|unix.O_CLOEXEC, 0); err != nil {
+					return 0, failed(StepDescriptor, "/dev/null", err)
+				}
+				defer release(null)
 			}
-			defer release(fd)
+			fd = null
 		}
 		attr.Files = append(attr.Files, uintptr(fd))
 	}

@@ -36,8 +36,11 @@ func (pl *plan) command(c *Cmd) (nsexec.Command, error) {
 	if slices.ContainsFunc(c.Args, func(arg string) bool { return strings.Contains(arg, "\x00") }) {
 		return command, refuse("cannot run "+c.Args[0], "an argument holds a NUL byte", "")
 	}
+	if strings.Contains(c.Args[0], "/") {
+		return command, nil
+	}
 	// Going on down PATH would silently run another program of the same name.
-	if program, ok := pl.findOutside(command); ok && !pl.view.Visible(program) && !strings.Contains(c.Args[0], "/") {
+	if program, ok := pl.findOutside(command); ok && !pl.view.Visible(program) {
 		return command, pl.invisible(c.Args[0], program)
 	}
 	return command, nil

@@ -13,10 +13,10 @@ func TestAPlantedEnvFileIsRefused(t *testing.T) {
 	w := jailtest.New(t)
 	w.Write(w.Home+"/keys", "KEY=made-up-secret\n")
 	w.Jail("--rw", ".", "--", "ln", "-s", w.Home+"/keys", "vars").OK(t)
-	if out := w.Jail("--env-file", "vars", "--", "printenv", "KEY").OK(t); out != "made-up-secret\n" {
+	if out := w.Jail("--env-file", "vars", "--", "sh", "-c", "echo $KEY").OK(t); out != "made-up-secret\n" {
 		t.Errorf("the control printed %q", out)
 	}
-	if r := w.Jail("--rw", ".", "--env-file", "vars", "--", "printenv", "KEY"); r.Status != 125 || !strings.Contains(r.Stderr, "a link in a writable grant") {
+	if r := w.Jail("--rw", ".", "--env-file", "vars", "--", "sh", "-c", "echo $KEY"); r.Status != 125 || !strings.Contains(r.Stderr, "a link in a writable grant") {
 		t.Errorf("want a refusal: %v", r)
 	}
 }
