@@ -22,13 +22,20 @@ const root = "../../"
 // listed returns the verbs or flags in a page of help, with what it says of each.
 func listed(t *testing.T, w *jailtest.World, page ...string) map[string]string {
 	t.Helper()
-	entry := regexp.MustCompile(`(?m)^  ([a-z]+)  +(.+)$`)
+	entry := regexp.MustCompile(`(?m)^  ([a-z]+) +([a-z].+)$`)
 	if len(page) > 0 {
 		entry = regexp.MustCompile(`(?m)^  --([a-z-]+)(?: \S+)? +(.+)$`)
 	}
 	entries := map[string]string{}
-	for _, match := range entry.FindAllStringSubmatch(w.Jail(append([]string{"help"}, page...)...).OK(t), -1) {
+	help := w.Jail(append([]string{"help"}, page...)...).OK(t)
+	for _, match := range entry.FindAllStringSubmatch(help, -1) {
 		entries[match[1]] = match[2]
+	}
+	// Some verbs share a line.
+	for _, match := range regexp.MustCompile(`(?m)^([A-Z].*): +([a-z]+(?:, [a-z]+)+)$`).FindAllStringSubmatch(help, -1) {
+		for verb := range strings.SplitSeq(match[2], ", ") {
+			entries[verb] = match[1]
+		}
 	}
 	return entries
 }
@@ -48,7 +55,7 @@ func TestTheReferenceHasEveryVerbFlagAndKey(t *testing.T) {
 		}
 	}
 	verbs, shared := listed(t, w), listed(t, w, "start")
-	if verbs["run"] == "" || shared["rw"] == "" {
+	if verbs["run"] == "" || verbs["prune"] == "" || shared["rw"] == "" {
 		t.Fatalf("cannot make out the help: %v, %v", verbs, shared)
 	}
 	for verb := range verbs {
