@@ -62,7 +62,10 @@ func start(c *Cmd) (*run, error) {
 // enter finds or makes the command's jail, and spawns it there.
 func (r *run) enter(c *Cmd) (err error) {
 	if r.oneShot {
-		l := launch{files: r.streams.files, terminal: r.job.hasTerminal(), started: r.job.listen}
+		l := launch{files: r.streams.files, terminal: r.job.hasTerminal()}
+		if r.job != nil {
+			l.started = r.job.listen
+		}
 		if r.session, err = open(c.ctx, c.policy, l); err != nil {
 			return err
 		}

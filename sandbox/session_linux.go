@@ -113,10 +113,27 @@ func (s *session) build() error {
 
 // awaitTeardown waits for the kernel to take the jail's mounts down.
 func (s *session) awaitTeardown() error {
-	if s.jail != nil {
-		_, _ = s.jail.Close() // close has had its error from Empty
+	// The session has had the error from Empty.
+	switch {
+	case s.jail == nil:
+	case s.mayLeaveTeardown():
+		go func() { _, _ = s.jail.Close() }()
+	default:
+		_, _ = s.jail.Close()
 	}
 	return nil
+}
+
+// mayLeaveTeardown reports whether a caller that is about to exit need not wait.
+// Nothing may depend on the mounts being gone, and the first process needs
+// somebody to reap it, which a container's PID 1 may never do.
+func (s *session) mayLeaveTeardown() bool {
+	const machinesOwn = "pid:[4026531836]" // PROC_PID_INIT_INO
+	if s.plan == nil || s.plan.launch.started == nil || len(s.plan.before)+len(s.plan.after) > 0 {
+		return false
+	}
+	namespace, _ := os.Readlink("/proc/self/ns/pid")
+	return namespace == machinesOwn
 }
 
 func (p Policy) isolation() nsexec.Isolation {
