@@ -10,14 +10,14 @@
 # not run by root.
 
 .PHONY: all demo test lint bench suites dist clean bin/jail bin/jail-seccomp
-.NOTPARALLEL:
 .DEFAULT_GOAL := all
 
 # The packages of `make test` and `make dist`, in the form that scripts/packages takes.
 TEST_PACKAGES := gcc libc6-dev libseccomp-dev pkg-config:pkg-config git:git nodejs:node npm:npm
 DIST_PACKAGES := gcc libc6-dev libseccomp-dev pkg-config:pkg-config git:git dpkg:dpkg-deb
 
-GO_TEST := go test -count=1
+# make lint vets everything.
+GO_TEST := go test -count=1 -vet=off
 HEAVY_TEST := $(GO_TEST) -tags heavy -v -timeout 25m
 
 # A heavy suite is a folder under test/ whose Go files have the build tag
@@ -31,10 +31,10 @@ all: bin/jail $(shell pkg-config --exists libseccomp 2>/dev/null && echo bin/jai
 
 # Static, because the dynamic loader would run twice at every launch.
 bin/jail:
-	CGO_ENABLED=0 go build -trimpath -o $@ ./cmd/jail
+	CGO_ENABLED=0 go build -o $@ ./cmd/jail
 
 bin/jail-seccomp:
-	CGO_ENABLED=1 go build -trimpath -tags libseccomp -o $@ ./cmd/jail-seccomp
+	CGO_ENABLED=1 go build -tags libseccomp -o $@ ./cmd/jail-seccomp
 
 demo: bin/jail
 	@scripts/packages nodejs:node npm:npm
@@ -42,11 +42,12 @@ demo: bin/jail
 
 # The tests under test/ run each case as root and as an ordinary user by
 # themselves. The others run as whoever starts them, so root runs them twice.
+test: export JAIL_TEST_BINARY := $(CURDIR)/bin/jail
 test: bin/jail
 	@scripts/packages $(TEST_PACKAGES)
 	$(GO_TEST) -tags libseccomp ./...
 ifeq ($(shell id -u),0)
-	JAIL_TEST_BINARY="$(CURDIR)/bin/jail" $(GO_TEST) -exec '"$(CURDIR)/scripts/as-user"' \
+	$(GO_TEST) -exec '"$(CURDIR)/scripts/as-user"' \
 		./sandbox/... ./nsexec/... ./landlock/... ./internal/...
 endif
 	$(GO_TEST) -race ./sandbox/...

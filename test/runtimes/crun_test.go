@@ -75,19 +75,17 @@ func TestCrun(t *testing.T) {
 	t.Run("examples", func(t *testing.T) { testExamples(t, g) })
 }
 
-// An emulator takes seconds for each container, so these are a few of each
-// guarantee's tests. All that apply run through runc.
+// The guest has no git, so the tests that need it run through runc alone.
 func TestGuaranteesThroughCrun(t *testing.T) {
 	t.Parallel()
-	g := bootWithCrun(t, map[string]string{"guarantees": guest.BuildTest(t, "amd64", "test/guarantees")})
-	chosen := strings.Join([]string{
-		"WritesInside", "WritesNoOther", "WritesToPrivate", "SecretsEnvFiles", "SecretsOnlyStandard", "SecretsInTheEnvironment",
-		"NetworkHostPorts", "NetworkSocketFilesOutside", "ProcessesOnlyTheJails", "ProcessesSharedMemory",
-		"PrivilegeNoCapability", "LifetimeJailIsKilledWhile",
-	}, "|")
+	g := bootWithCrun(t, map[string]string{
+		"guarantees": guest.BuildTest(t, "amd64", "test/guarantees"),
+		"try32":      guest.Build(t, "386", "internal/jailtest/try/standalone"),
+	})
 	r := g.User(t, `export CI=true JAIL_TEST_BINARY=/usr/local/bin/jail JAIL_TEST_FLAGS='--runtime crun'
-		guarantees -test.v -test.timeout 14m -test.run '`+chosen+`' >log 2>&1
-		status=$?; grep -v '^=== ' log; exit $status`)
+		export JAIL_TEST_LACKS=git JAIL_TEST_TRY32=/usr/local/bin/try32
+		guarantees -test.v -test.timeout 14m -rapid.checks 5 -test.skip '`+notThroughARuntime+`' >log 2>&1
+		status=$?; grep -v -e '^=== ' -e '  --- PASS' log; exit $status`)
 	if t.Log(r.Stdout, r.Stderr); r.Status != 0 || !strings.Contains(r.Stdout, "--- PASS") {
 		t.Errorf("the tests ended with status %d", r.Status)
 	}

@@ -28,13 +28,15 @@ const runc = "/usr/sbin/runc"
 // notThroughARuntime names the tests of the guarantees that are left out.
 const notThroughARuntime = "Landlock|MissingLayer|SocketFilesInsideAGrant|AbstractSockets" + // need Landlock, or turn namespaces off
 	"|KillZero/on_a_terminal|StillTakesCommits|RedirectedOutput" + // expect no notice on stderr
-	"|NoCapability/user|SetuidPrograms/user" + // expect the caller's uid, which only crun keeps
 	"|EachMoment" // launches hundreds of jails
+
+// notThroughRunc adds those that expect the caller's uid, which only crun keeps.
+const notThroughRunc = notThroughARuntime + "|NoCapability/user|SetuidPrograms/user"
 
 func TestGuaranteesThroughRunc(t *testing.T) {
 	t.Parallel()
 	jailtest.Need(t, runc)
-	cmd := exec.Command("go", "test", "-count=1", "../guarantees", "-rapid.checks", "10", "-skip", notThroughARuntime)
+	cmd := exec.Command("go", "test", "-count=1", "../guarantees", "-rapid.checks", "10", "-skip", notThroughRunc)
 	cmd.Env = append(os.Environ(), "JAIL_TEST_BINARY="+jailtest.Binary(t), "JAIL_TEST_FLAGS=--runtime "+runc)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Errorf("%v\n%s", err, out)
