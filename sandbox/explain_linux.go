@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/jail/jail/internal/defaults"
 	"github.com/jail/jail/internal/egress"
 	"github.com/jail/jail/internal/observe"
 	"github.com/jail/jail/internal/reach"
@@ -106,6 +107,8 @@ func (e *explainer) sawPath(a observe.Attempt) {
 		refused = refusal.Target.Err == nil
 	}
 	switch {
+	case refused && e.plan.image != nil && defaults.InSystem(place.Path) && !a.Op.Writes() && !place.Rule.Masks():
+		// The image lacks what the host's system has, as it is meant to.
 	case refused:
 		if f, matters := e.advisor.review(refusal); matters {
 			e.tally.add(f)

@@ -138,7 +138,7 @@ func (pl *plan) reportExport(omitted []string) {
 		pl.policy.notify(Notice{
 			Kind: NoticeWeaker, Subject: string(GuaranteeRepository),
 			Message: "the rules cover the files that exist now, and nothing checks after the run for new ones that git or the host would run",
-			Hint:    "jail --runtime does",
+			Hint:    "to have them checked, run through jail --runtime instead",
 		})
 	}
 }

@@ -46,7 +46,7 @@ func (pl *plan) findRuntime() (ociRuntime, error) {
 	if !strings.Contains(name, "/") {
 		var err error
 		if program, err = exec.LookPath(name); err != nil {
-			return ociRuntime{}, refuse(what, "there is no such program on PATH", "install it, as with apt install crun, or give --runtime its path")
+			return ociRuntime{}, refuse(what, "there is no such program on PATH", "install it, or give --runtime its path")
 		}
 	}
 	r := ociRuntime{Target: pl.locate(program)}

@@ -5,9 +5,11 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/jail/jail/nsexec"
@@ -20,6 +22,8 @@ type streams struct {
 	// direct says that any file can be given as it is. Otherwise only pipes and
 	// sockets can: see [nsexec.Jail.SetUp].
 	direct bool
+	// losesOffsets is for gVisor, which would read and write a file from its start.
+	losesOffsets bool
 	// given keeps the caller's files from being collected while only their
 	// numbers are held. childEnds are closed once the command has them.
 	given     []*os.File
@@ -39,6 +43,7 @@ type copier struct {
 
 func newStreams(c *Cmd, direct bool) (*streams, error) {
 	s := &streams{direct: direct, allowance: newAllowance(c.policy.MaxOutput)}
+	s.losesOffsets = strings.HasPrefix(path.Base(c.policy.Runtime), "runsc")
 	// The ends of the Cmd's own pipes go to the command, unless output is counted into them.
 	if s.childEnds = slices.Clone(c.childEnds); s.allowance != nil {
 		s.childEnds, s.lateEnds = nil, c.childEnds
@@ -88,6 +93,11 @@ func (s *streams) addFile(f *os.File) bool {
 	if f == nil {
 		s.files = append(s.files, nsexec.NoFile)
 		return true
+	}
+	if s.losesOffsets && len(s.files) < 3 {
+		if info, err := f.Stat(); err != nil || info.Mode().IsRegular() {
+			return false
+		}
 	}
 	if !s.direct {
 		if info, err := f.Stat(); err != nil || info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) == 0 {

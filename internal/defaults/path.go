@@ -27,7 +27,7 @@ func (s *survey) searchPath() {
 		default:
 			closed := s.showPrefix(r.real)
 			s.show(Entry{dir, "a folder on PATH"})
-			if dir == localBin || !closed && !inSystem(r.real) {
+			if dir == localBin || !closed && !InSystem(r.real) {
 				s.followLinks(r.real)
 				s.hideDotEnvs(r.real)
 			}
@@ -90,13 +90,13 @@ func (s *survey) showProgram(path string) {
 }
 
 func (s *survey) inVenv(program string) bool {
-	return !inSystem(program) && s.disk.exists(join(filepath.Dir(filepath.Dir(program)), "pyvenv.cfg"))
+	return !InSystem(program) && s.disk.exists(join(filepath.Dir(filepath.Dir(program)), "pyvenv.cfg"))
 }
 
 // showPrefix shows what the programs in the real folder dir need around them,
 // and reports whether that is a closed product.
 func (s *survey) showPrefix(dir string) (closed bool) {
-	if inSystem(dir) && s.isVisible(dir) || slices.Contains(s.examined, dir) {
+	if InSystem(dir) && s.isVisible(dir) || slices.Contains(s.examined, dir) {
 		return false
 	}
 	s.examined = append(s.examined, dir)

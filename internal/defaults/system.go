@@ -77,7 +77,8 @@ func System(h Host) (shown, hidden []Entry) {
 	return shown, hiddenInSystem(h, d)
 }
 
-func inSystem(path string) bool {
+// InSystem reports whether a path lies in one of the trees that every jail shows.
+func InSystem(path string) bool {
 	for _, tree := range systemTrees {
 		if beneath(path, tree.Path) {
 			return true
@@ -109,7 +110,7 @@ func linksOut(d *disk, dir string) (links []Entry) {
 			continue
 		}
 		r, ok := d.follow(path, inKernelTree)
-		if ok && r.kind.IsRegular() && !r.within(inSystem) && permits(r.real, 0o004) {
+		if ok && r.kind.IsRegular() && !r.within(InSystem) && permits(r.real, 0o004) {
 			links = append(links, Entry{path, "a system setting that is kept elsewhere"})
 		}
 	}
@@ -127,7 +128,7 @@ func caBundles(h Host, d *disk) (bundles []Entry) {
 			}
 			e := Entry{filepath.Clean(path), "CA certificates named by $" + variable}
 			r, ok := d.follow(e.Path, inKernelTree)
-			if ok && !r.within(inSystem) && holdsCertificates(d, r) {
+			if ok && !r.within(InSystem) && holdsCertificates(d, r) {
 				bundles = add(bundles, e)
 			}
 		}
@@ -170,10 +171,10 @@ func hiddenInSystem(h Host, d *disk) (hidden []Entry) {
 	// A variable can put a store in the system trees: CARGO_HOME=/usr/local/cargo.
 	moved := Host{Env: slices.DeleteFunc(slices.Clone(h.Env), func(variable string) bool {
 		_, value, _ := strings.Cut(variable, "=")
-		return !inSystem(value)
+		return !InSystem(value)
 	})}
 	for e := range moved.stores("/") {
-		if inSystem(e.Path) && !beneath(h.Home, e.Path) && d.exists(e.Path) {
+		if InSystem(e.Path) && !beneath(h.Home, e.Path) && d.exists(e.Path) {
 			hidden = add(hidden, e)
 		}
 	}

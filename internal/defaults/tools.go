@@ -114,7 +114,7 @@ func (s *survey) inStore(resolved string) bool {
 
 func (s *survey) isVisible(resolved string) bool {
 	// A home in the system trees is replaced like any other.
-	return inSystem(resolved) && (!beneath(resolved, s.host.Home) || !inSystem(s.host.Home)) ||
+	return InSystem(resolved) && (!beneath(resolved, s.host.Home) || !InSystem(s.host.Home)) ||
 		slices.ContainsFunc(s.visible, func(dir string) bool { return beneath(resolved, dir) })
 }
 

@@ -37,6 +37,10 @@ func newTree(root string) Tree {
 // masks in it. But gVisor needs the writable ones named, or they are read-only.
 func Built(entries []mount.Entry, built func(string) string, nameWritable bool) Tree {
 	t := newTree(path.Clean(built("/")))
+	if nameWritable {
+		// Nor does it let a device on a read-only mount be written. Its /dev is its own.
+		t.mounts[0] = filesystem("tmpfs", "/dev", "nosuid", "noexec", "mode=755")
+	}
 	for _, e := range entries {
 		if t.addKernel(e) || e.Kind == mount.Link || e.Kind == mount.File && e.Writable {
 			continue

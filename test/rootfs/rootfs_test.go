@@ -121,3 +121,11 @@ func TestBadRoots(t *testing.T) {
 	expect(t, w.Jail("--rootfs", "/", "--", "sh"), 125, "your home")
 	expect(t, w.Jail("--rootfs", image, "--without", "namespaces", "--", "sh"), 125, "no mounts")
 }
+
+func TestWhatOnlyTheHostsSystemHasIsNoDenial(t *testing.T) {
+	w := jailtest.New(t)
+	out := w.Jail("learn", "--rootfs", makeImage(t, w), "--", "sh", "-c", "cat /usr/bin/env "+w.Write(w.Outside+"/wanted", "")).OK(t)
+	if strings.Contains(out, "/usr/") || !strings.Contains(out, "/wanted") {
+		t.Errorf("want a grant of the file outside, and none of the system's:\n%s", out)
+	}
+}

@@ -124,3 +124,13 @@ func TestSignalsAndAFailureMidway(t *testing.T) {
 		}
 	})
 }
+
+func TestStreamsThatAreFiles(t *testing.T) {
+	eachRuntime(t, func(t *testing.T, w *jailtest.World, flags []string) {
+		const script = `{ echo first; "$@" -- sh -c 'echo out; echo gone >/dev/null && echo err >&2'; echo last; } >../outside/log 2>&1`
+		jailtest.Run(t, w.Command(append([]string{"sh", "-c", script, "sh"}, jailtest.JailArgv(t, flags...)...)...)).OK(t)
+		if log := w.Read(w.Outside + "/log"); !strings.HasPrefix(log, "first\njail: ") || !strings.HasSuffix(log, "\nout\nerr\nlast\n") {
+			t.Errorf("the log holds %q", log)
+		}
+	})
+}
