@@ -127,6 +127,7 @@ func codePlan(c *codec, p *Plan) {
 	text(c, &p.Temporary)
 	list(c, &p.Folders, text)
 	number(c, &p.ScratchSize)
+	number(c, &p.Umask)
 	text(c, &p.Survey)
 }
 

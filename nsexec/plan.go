@@ -53,6 +53,8 @@ type Plan struct {
 	Folders   []string
 	// ScratchSize, if set, bounds the bytes in all that the root keeps in memory.
 	ScratchSize int64
+	// Umask is for a stage in a runtime's container. Any other has the caller's.
+	Umask uint32
 	// Survey, if set, is a folder whose entries [Jail.Close] returns.
 	Survey string
 	// Supervisor, if set, is the root of a stage that starts an OCI runtime and

@@ -80,7 +80,7 @@ func (j *Jail) StartRuntime(plan Plan, runtime Runtime) error {
 		_, _ = j.Close() // the caller's own Close reports the error
 	}()
 	overdue := time.AfterFunc(runtime.Patience, func() { _, _ = j.Close() })
-	err = c.stage.SetUp(Plan{Filters: plan.Filters, LastFilter: plan.LastFilter}, adopted.files)
+	err = c.stage.SetUp(Plan{Filters: plan.Filters, LastFilter: plan.LastFilter, ScratchSize: plan.ScratchSize, Umask: plan.Umask}, adopted.files)
 	if !overdue.Stop() {
 		return &Error{Step: StepRuntime, Path: c.name, Detail: "it started no container within " + runtime.Patience.String()}
 	}

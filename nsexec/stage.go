@@ -85,7 +85,9 @@ func (s *stage) setUp(plan Plan, files []int) (err error) {
 	if plan.Supervisor != nil {
 		return s.supervise(plan, files)
 	}
-	s.plan = plan
+	if s.plan = plan; os.Args[0] == RuntimeInit {
+		unix.Umask(int(plan.Umask)) // gVisor passes over the configuration's
+	}
 	// Loading the filters is slow and needs no mount, so it runs alongside.
 	restricted := s.confined.begin(func() error {
 		if err := restrict(plan.Filters); err != nil {

@@ -35,6 +35,9 @@ type Cmd struct {
 	// env(1). It shares the controlling terminal, gets the signals that the
 	// caller is sent, and stops and continues with it. Only one command of a
 	// process can do so at a time. If false, it has no controlling terminal.
+	//
+	// It is for a program that exits afterwards: the signals may stay caught for
+	// a moment after [Cmd.Wait] returns.
 	Foreground bool
 
 	// Notify, if set, gets the notice of a limit that this command ran into, in

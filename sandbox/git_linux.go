@@ -89,7 +89,7 @@ func (pl *plan) guard(repo *gitrepo.Repository, tops []string) error {
 		}
 	}
 	for _, f := range guard.Sanitized {
-		pl.replace(f.Path, string(f.Data), "git's settings, without their credentials")
+		pl.replaceOnHost(f.Path, string(f.Data), "git's settings, without their credentials")
 	}
 	pl.guards = append(pl.guards, guard)
 	if repo == nil || repo.Worktree == "" || !pl.view.Lookup(repo.Worktree).Shows() {
@@ -149,7 +149,7 @@ func (pl *plan) addGitSettings() error {
 	}
 	for _, name := range [...]string{"/.gitconfig", "/.config/git/config"} {
 		if pl.view.Lookup(pl.view.Resolve(pl.host.Home + name).Path).Shows() { // or it would displace the generated one
-			pl.replace(pl.host.Home+name, identity, reason)
+			pl.replaceOnHost(pl.host.Home+name, identity, reason)
 		}
 	}
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -57,8 +58,20 @@ func exportOCI(p Policy, args []string) ([]byte, error) {
 func (pl *plan) container() *oci.Container {
 	return &oci.Container{
 		UID: uint32(os.Getuid()), GID: uint32(os.Getgid()), //nolint:gosec // ids have 32 bits
-		OwnUsers: true, Seccomp: pl.policy.uses(LayerSeccomp),
+		OwnUsers: true, Seccomp: pl.policy.uses(LayerSeccomp), Umask: ownUmask(),
 	}
+}
+
+// ownUmask reads the mask, which umask(2) could do only by changing it.
+func ownUmask() *uint32 {
+	status, _ := os.ReadFile("/proc/self/status") // with none, the runtime's default holds
+	_, rest, _ := strings.Cut(string(status), "\nUmask:\t")
+	digits, _, _ := strings.Cut(rest, "\n")
+	mask, err := strconv.ParseUint(digits, 8, 32)
+	if err != nil {
+		return nil
+	}
+	return new(uint32(mask))
 }
 
 // checkExport refuses what only a running jail can enforce.
@@ -74,6 +87,7 @@ func (p Policy) checkExport() error {
 		{!p.uses(LayerProc), "--without proc", "a runtime mounts its own"},
 		{limited && !p.uses(LayerCgroup), "--without cgroup", "a runtime has no other means to keep a limit"},
 		{p.Seccomp != "", "--seccomp", "a configuration holds one filter, and that is the built-in one"},
+		{len(p.envFiles) > 0, "--env-file", "it would hold the values, which may be secrets"},
 		{p.ScratchSize > 0, "--scratch-size", "a runtime can bound each scratch folder, but not their sum"},
 		{p.networkFlag() != "", p.networkFlag(), watched},
 		{p.Worktree != "", "--worktree", watched},

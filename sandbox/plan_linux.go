@@ -192,11 +192,18 @@ func (pl *plan) generate(name, data, reason string) {
 	pl.view.Put(view.Rule{Path: name, Access: view.Generated, Data: data, Mode: 0o644, Reason: reason})
 }
 
-// replace shows other content in place of a file of the host's.
+// replace shows other content in place of a file of the jail's system.
 func (pl *plan) replace(name, data, reason string) {
 	if pl.image != nil {
 		pl.replaceInImage(name, data, reason)
-	} else if t := pl.view.Resolve(name); t.Err == nil && t.Mode.IsRegular() {
+	} else {
+		pl.replaceOnHost(name, data, reason)
+	}
+}
+
+// replaceOnHost does so for a file of the host's, with or without an image.
+func (pl *plan) replaceOnHost(name, data, reason string) {
+	if t := pl.view.Resolve(name); t.Err == nil && t.Mode.IsRegular() {
 		pl.view.Add(t, view.Rule{Access: view.Replaced, Data: data, Reason: reason})
 	}
 }

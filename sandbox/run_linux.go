@@ -63,11 +63,15 @@ func start(c *Cmd) (*run, error) {
 func (r *run) enter(c *Cmd) (err error) {
 	if r.oneShot {
 		l := launch{files: r.streams.files, terminal: r.job.hasTerminal()}
-		if r.job != nil {
+		// A runtime can take long to start, and a signal has to be able to end that.
+		if r.job != nil && c.policy.Runtime == "" {
 			l.started = r.job.listen
 		}
 		if r.session, err = open(c.ctx, c.policy, l); err != nil {
 			return err
+		}
+		if l.started == nil {
+			r.job.listen()
 		}
 	} else {
 		r.session = c.jail.session

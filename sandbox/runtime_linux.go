@@ -154,6 +154,9 @@ func (pl *plan) runtimeConfig(r ociRuntime) ([]byte, error) {
 	entries := pl.Mounts
 	c := pl.container()
 	c.Args, c.Env, c.Dir = []string{nsexec.RuntimeInit}, nsexec.StageEnv(), "/"
+	if pl.Umask = 0o077; c.Umask != nil {
+		pl.Umask = *c.Umask
+	}
 	c.AsRoot = r.dialect != crunRuntime
 	if r.dialect == gVisorRuntime {
 		// It makes its own user namespace, and its own /dev and /proc.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/jail/jail/internal/printable"
@@ -26,7 +27,8 @@ func say(message, hint string) {
 
 func printError(err error) {
 	if joined, ok := err.(interface{ Unwrap() []error }); ok { // each part gets a line
-		for _, part := range joined.Unwrap() {
+		// A step and its undoing often fail for the same reason.
+		for _, part := range slices.CompactFunc(slices.Clone(joined.Unwrap()), func(a, b error) bool { return a.Error() == b.Error() }) {
 			printError(part)
 		}
 		return

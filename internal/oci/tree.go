@@ -131,7 +131,7 @@ func (b *builder) addBind(e mount.Entry, name, at string) error {
 
 // addLink shows a second time what a link leads to, with every rule beneath that.
 func (b *builder) addLink(link mount.Entry, at string) error {
-	target := link.Source
+	target := path.Clean(link.Source) // or ".." would lead out of the entry that seems to hold it
 	if !path.IsAbs(target) {
 		target = path.Join(path.Dir(link.Path), target)
 	}

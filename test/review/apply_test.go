@@ -24,7 +24,7 @@ func TestApplyEqualsDirectChanges(t *testing.T) {
 		d.Jail("diff", "w").OK(t)
 		equal(t, picture(t, d.Project), before)
 		r := d.Jail("apply", "w")
-		equal(t, r.OK(t)+r.Stderr, "")
+		equal(t, r.OK(t)+r.Stderr, "applied w\n")
 		d.sh("test hard -ef hard2")
 		equal(t, picture(t, d.Project), picture(t, newDraft(t, variedFiles+"\n"+variedChanges).Project))
 		d.nothingKept()

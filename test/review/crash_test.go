@@ -177,7 +177,7 @@ func TestFullDiskAtApply(t *testing.T) {
 	eachKind(t, "echo a > a; echo x > gone", func(t *testing.T, d desk) {
 		out := d.onSmallDisk(d.Project, `run 'echo w > a; rm gone; head -c 100000 /dev/zero > big'
 			fill; jail apply w; ls -A; cat a; rm $filler; jail apply w; ls -A; cat a`)
-		contains(t, out, "no space left on device\nhint: nothing is lost; make room", "status 125\n.git\na\nfiller\ngone\na\n.git\na\nbig\nw\n")
+		contains(t, out, "no space left on device\nhint: nothing is lost; make room", "status 125\n.git\na\nfiller\ngone\na\napplied w\n.git\na\nbig\nw\n")
 	})
 }
 
@@ -187,7 +187,7 @@ func TestFullDiskInTheStore(t *testing.T) {
 			run 'echo w > a'; fill; jail diff w --stat; jail apply w; cat a; rm $filler; jail apply w; cat a
 			run 'echo lost > a'; fill; jail discard w; jail list`)
 		contains(t, out, "no space left on device", "status 125\n* main\n a | +1 -1\n")
-		if !strings.HasSuffix(out, "status 125\na\nw\n") {
+		if !strings.HasSuffix(out, "status 125\na\napplied w\nw\ndiscarded w\n") {
 			t.Error(out)
 		}
 	})

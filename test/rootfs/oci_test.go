@@ -83,3 +83,14 @@ func TestBadRuntimes(t *testing.T) {
 		expect(t, run(silent, "--without", "namespaces"), 125, "cannot use --without namespaces")
 	})
 }
+
+func TestNothingPrivateIsInTheConfiguration(t *testing.T) {
+	w := jailtest.New(t)
+	image := makeImage(t, w)
+	w.Write(w.Outside+"/private/key", "made-up")
+	w.Symlink(w.Project+"/../outside/private", image+"/loot")
+	if out := export(t, w, "--rw", ".", "--rootfs", image).OK(t); strings.Contains(out, "outside/private") {
+		t.Errorf("a link in the image led onto the host:\n%s", out)
+	}
+	expect(t, export(t, w, "--env-file", w.Write("vars", "DB=made-up\n")), 125, "--env-file")
+}

@@ -129,3 +129,13 @@ func TestWhatOnlyTheHostsSystemHasIsNoDenial(t *testing.T) {
 		t.Errorf("want a grant of the file outside, and none of the system's:\n%s", out)
 	}
 }
+
+func TestGitsTokensStayHiddenOnAnImage(t *testing.T) {
+	jailtest.Need(t, "git")
+	w := jailtest.New(t)
+	w.Run("sh", "-c", "git init -q && git remote add origin https://me:made-up-token@git.test/r").OK(t)
+	out := w.Jail("--rootfs", makeImage(t, w), "--rw", ".", "--", "cat", ".git/config").OK(t)
+	if strings.Contains(out, "made-up-token") || !strings.Contains(out, "git.test") {
+		t.Errorf("want the remote without its token:\n%s", out)
+	}
+}

@@ -46,7 +46,7 @@ func TestGuaranteesThroughRunc(t *testing.T) {
 func eachRuntime(t *testing.T, test func(t *testing.T, w *jailtest.World, flags []string)) {
 	for name, program := range map[string]string{"runc": runc, "runsc": "runsc"} {
 		t.Run(name, func(t *testing.T) {
-			jailtest.Need(t, program, "/bin/busybox")
+			jailtest.Need(t, program, "/bin/busybox", "curl")
 			jailtest.EachUser(t, func(t *testing.T, w *jailtest.World) { test(t, w, []string{"--rw", ".", "--runtime", program}) })
 		})
 	}
@@ -77,10 +77,9 @@ func TestARunIsLikeAnyOther(t *testing.T) {
 		expect(t, run("--", "./file"), 126, "")
 		expect(t, run("--", "sh", "-c", "kill -USR1 $$"), 128+int(syscall.SIGUSR1), "")
 		expect(t, run("--timeout", "3s", "--", "sleep", "1000"), 124, "")
-		expect(t, run("--", "/bin/busybox", "wget", "-qO-", server.URL), 1, "")
-		// On a busy machine, gVisor's use of a host network fails a read now and then.
-		const fetch = `for try in 1 2 3 4 5; do /bin/busybox wget -qO- "$0" && exit; done`
-		expect(t, run("--host-port", port, "--", "sh", "-c", fetch, server.URL), 0, "served")
+		const cannotConnect = 7
+		expect(t, run("--", "curl", "-s", server.URL), cannotConnect, "")
+		expect(t, run("--host-port", port, "--", "curl", "-s", server.URL), 0, "served")
 
 		jailtest.Must(t, os.Chmod(w.Write(w.Outside+"/image/bin/ls", w.Read("/bin/busybox")), 0o755))
 		expect(t, run("--rootfs", w.Outside+"/image", "--", "ls", "/bin"), 0, "ls\n")
@@ -132,5 +131,12 @@ func TestStreamsThatAreFiles(t *testing.T) {
 		if log := w.Read(w.Outside + "/log"); !strings.HasPrefix(log, "first\njail: ") || !strings.HasSuffix(log, "\nout\nerr\nlast\n") {
 			t.Errorf("the log holds %q", log)
 		}
+	})
+}
+
+func TestTheUmaskCarriesOver(t *testing.T) {
+	eachRuntime(t, func(t *testing.T, w *jailtest.World, flags []string) {
+		const script = `umask 077; "$@" -- sh -c 'echo >made' && stat -c %a made`
+		expect(t, w.Run(append([]string{"sh", "-c", script, "sh"}, jailtest.JailArgv(t, flags...)...)...), 0, "600\n")
 	})
 }
