@@ -28,9 +28,11 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -46,6 +48,13 @@ const Patience = 2 * time.Minute
 func Main(m *testing.M) {
 	if filepath.Base(os.Args[0]) == helperName {
 		try.Main()
+	}
+	// Under nohup or in a shell's background these are ignored, and commands would
+	// inherit that. One that is caught instead is back to its default in a child.
+	for _, sig := range []os.Signal{syscall.SIGHUP, syscall.SIGINT} {
+		if signal.Ignored(sig) {
+			signal.Notify(make(chan os.Signal, 1), sig)
+		}
 	}
 	status := m.Run()
 	if err := removePrograms(); err != nil {
