@@ -29,6 +29,8 @@ func why(p Policy, subject string) (answer *Answer, err error) {
 		answer, err = pl.whyVariable(strings.TrimSuffix(strings.TrimPrefix(name, "{"), "}"))
 	case strings.ContainsAny(subject[:1], "/.~") || exists(subject):
 		answer, err = pl.whyPath(subject)
+	case subject[0] == '@' && !strings.Contains(subject, "/"):
+		err = refuse("cannot answer for "+subject, "a preset is not one host", "jail policy --allow-net "+subject+" lists its hosts")
 	case isSet:
 		answer, err = pl.whyVariable(subject)
 	case looksLikeHost(subject):

@@ -46,7 +46,7 @@ func (l *Loader) LoadFile(name string) error {
 	return l.once(identity, func() error {
 		data, err := l.Read(name)
 		if err != nil {
-			return &Error{name, err.Error(), "name a policy file that you can read"}
+			return &Error{name, err.Error(), "name a policy file that you can read, of at most 1 MiB"}
 		}
 		dir, err := folderOf(name)
 		if err != nil {

@@ -60,6 +60,7 @@ func TestAnswers(t *testing.T) {
 		{"", 125, "single quotes"},
 		{"made-up-value", 125, "the shell has expanded"},
 		{"*.a.test", 125, "one host"},
+		{"@npm", 125, "one host"},
 		{"script/f", 125, "not a directory"},
 	} {
 		r := w.Jail("why", "--policy", file, c.subject)

@@ -59,7 +59,7 @@ func (c *client) explain(err error) *sandbox.SetupError {
 	failure := &sandbox.SetupError{What: "cannot reach the jail " + c.name, Err: errnoOf(err)}
 	switch {
 	case errors.Is(err, errAbsent):
-		failure.Hint = "jail start " + c.name + " --rw . starts it, and jail list shows those that run"
+		failure.Hint = "jail list shows those that run; jail start " + c.name + " --rw . would start it"
 	case errors.Is(err, errVersion):
 		failure.Hint = "jail stop " + c.name + " ends it; then start it again"
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, unix.ECONNRESET):
