@@ -33,7 +33,7 @@ func TestStartExecStop(t *testing.T) {
 			t.Errorf("a command that was running ended with %d", status)
 		}
 		out.rest(t)
-		want(t, w.Jail("exec", name, "--", "true"), 125, "", "no jail of that name is running", "hint: jail start dev")
+		want(t, w.Jail("exec", name, "--", "true"), 125, "", "no jail of that name is running", "jail start dev")
 		if left, err := os.ReadDir(sockets(w)); len(left) > 0 || err != nil {
 			t.Errorf("left %v, %v", left, err)
 		}
