@@ -112,24 +112,3 @@ func (ch *channel) fill(buf []byte) (files []int, err error) {
 	}
 	return files, nil
 }
-
-func openFiles(files []int) (open []int) {
-	for _, fd := range files {
-		if fd != NoFile {
-			open = append(open, fd)
-		}
-	}
-	return open
-}
-
-func closeFiles(files []int) {
-	for _, fd := range files {
-		if fd != NoFile {
-			release(fd)
-		}
-	}
-}
-
-// release closes a descriptor that holds no unwritten data. Linux frees the
-// number whatever close returns, so there is nothing to do about an error.
-func release(fd int) { _ = unix.Close(fd) }

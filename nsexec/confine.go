@@ -129,11 +129,3 @@ func newRuleset(plan Plan, files []adoptedFile) (*landlock.Ruleset, error) {
 	}
 	return rules, nil
 }
-
-// locate returns a descriptor for a path, without following any link.
-func locate(dir int, path string) (int, error) {
-	return unix.Openat2(dir, path, &unix.OpenHow{
-		Flags:   unix.O_PATH | unix.O_CLOEXEC,
-		Resolve: unix.RESOLVE_NO_SYMLINKS,
-	})
-}

@@ -33,23 +33,6 @@ func closeInherited() error {
 	return nil
 }
 
-// readNames lists a folder without starting the runtime's poller, as os would.
-func readNames(path string) (names []string, err error) {
-	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer release(fd)
-	var buf [4096]byte
-	for {
-		n, err := unix.ReadDirent(fd, buf[:])
-		if n <= 0 {
-			return names, err
-		}
-		_, _, names = unix.ParseDirent(buf[:n], -1, names)
-	}
-}
-
 // An adoptedFile is a descriptor of the host's, made fit to give to a command.
 type adoptedFile struct {
 	fd   int
@@ -192,5 +175,3 @@ func copyOffset(to, from int) error {
 	}
 	return err
 }
-
-func descriptorPath(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }

@@ -3,7 +3,6 @@
 package nsexec
 
 import (
-	"errors"
 	"os"
 	"strconv"
 
@@ -136,20 +135,6 @@ func mapIDs(uid, gid string) error {
 		}
 	}
 	return nil
-}
-
-func writeFile(dir int, name, content string, flags int, mode uint32) error {
-	fd, err := unix.Openat(dir, name, unix.O_WRONLY|unix.O_CLOEXEC|flags, mode)
-	if err != nil {
-		return err
-	}
-	for rest := []byte(content); len(rest) > 0 && err == nil; {
-		var n int
-		if n, err = unix.Write(fd, rest); err == nil {
-			rest = rest[n:]
-		}
-	}
-	return errors.Join(err, unix.Close(fd))
 }
 
 // raiseLoopback makes 127.0.0.1 and ::1 work: a new namespace has them down.

@@ -159,11 +159,3 @@ func (pl *plan) missingInterpreter(name, program string) error {
 type notExecutable struct{ error }
 
 func (e notExecutable) Unwrap() []error { return []error{e.error, ErrNotExecutable} }
-
-// absolute keeps ".." as it is, since what it means depends on links.
-func absolute(dir, name string) string {
-	if path.IsAbs(name) {
-		return name
-	}
-	return dir + "/" + name
-}

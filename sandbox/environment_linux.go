@@ -66,3 +66,18 @@ func (e environment) names() []string {
 	slices.Sort(names)
 	return slices.Compact(names)
 }
+
+// finishEnvironment adds jail's own variables, and then the user's, which win.
+func (pl *plan) finishEnvironment() error {
+	pl.env.set("HOME", pl.home)
+	pl.env.set("PWD", pl.dir)
+	pl.env.set("JAIL", "1")
+	if !pl.policy.uses(LayerNamespaces) {
+		pl.env.set("TMPDIR", pl.Temporary+"/tmp")
+	}
+	if pl.host.Root {
+		// Root's tar restores owners, which a jail's root cannot.
+		pl.env.set("TAR_OPTIONS", "--no-same-owner")
+	}
+	return pl.env.add(pl.policy.Env)
+}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/jail/jail/internal/defaults"
@@ -144,35 +143,4 @@ func (pl *plan) checkWritable(name string) error {
 		return errors.New("it belongs to another user, and in a jail root has no power over their files")
 	}
 	return nil
-}
-
-// listFolder avoids os.Open, which spends five calls on offering it to the poller.
-func listFolder(dir string) ([]string, error) {
-	fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return nil, &fs.PathError{Op: "open", Path: dir, Err: err}
-	}
-	f := os.NewFile(uintptr(fd), dir)
-	defer f.Close()
-	return f.Readdirnames(-1)
-}
-
-// writable reports whether a command can, or could in an earlier run, write a
-// path of the host's that is free of links.
-func (pl *plan) writable(name string) bool {
-	return pl.keptHome != "" && view.Within(name, pl.keptHome) || pl.writableTop(name) != ""
-}
-
-// writableTop returns the innermost writable grant that holds a path, or "".
-func (pl *plan) writableTop(name string) string {
-	for ; len(name) > 1; name = name[:strings.LastIndexByte(name, '/')] {
-		if pl.writableTops[name] {
-			return name
-		}
-	}
-	return ""
-}
-
-func (pl *plan) throughWritableLink(t view.Target) bool {
-	return slices.ContainsFunc(t.Links, func(link view.Link) bool { return pl.writable(link.Path) })
 }

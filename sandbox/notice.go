@@ -36,3 +36,22 @@ const (
 	// host, and was renamed.
 	NoticeSetAside NoticeKind = "set-aside"
 )
+
+// The kinds of notice about secrets and presets.
+const (
+	// NoticeSecret says why a request to a secret's host was not served.
+	NoticeSecret NoticeKind = "secret"
+	// NoticePreset is about a setting or a file that a preset leaves out.
+	NoticePreset NoticeKind = "preset"
+)
+
+// The kinds of notice about git data that lies outside a grant.
+const (
+	// NoticeNotCarried is about a change to a shared repository, such as to a tag
+	// or another branch, that was not carried over to the host.
+	NoticeNotCarried NoticeKind = "not-carried"
+	// NoticeRecovered is about git changes of an earlier run that was cut short.
+	NoticeRecovered NoticeKind = "recovered"
+	// NoticeGitReadOnly says that commits will fail in a checkout, and why.
+	NoticeGitReadOnly NoticeKind = "git-read-only"
+)

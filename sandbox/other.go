@@ -36,3 +36,7 @@ func (*session) ended() <-chan struct{}        { return nil }
 func (*session) close() error                  { return errNotLinux }
 func (*run) wait() (*Result, error)            { return nil, errNotLinux }
 func (*run) signal(syscall.Signal, bool) error { return errNotLinux }
+
+func (*session) allow(string) error { return errNotLinux }
+
+func why(Policy, string) (*Answer, error) { return nil, errNotLinux }

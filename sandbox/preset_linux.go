@@ -74,12 +74,6 @@ func (pl *plan) notePreset(subject, message, hint string) {
 	}
 }
 
-// couldWrite reports whether a command could have chosen what is at a path.
-func (pl *plan) couldWrite(name string) bool {
-	t := pl.view.Resolve(name)
-	return pl.writable(t.Path) || pl.throughWritableLink(t)
-}
-
 // standIn shows a generated file, unless the jail sees the host's own there or
 // the user has hidden it.
 func (pl *plan) standIn(f preset.File, reason string) {

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"io"
 	"os"
 	"path"
 	"strconv"
@@ -10,7 +9,6 @@ import (
 	"github.com/jail/jail/internal/defaults"
 	"github.com/jail/jail/internal/secret"
 	"github.com/jail/jail/internal/view"
-	"golang.org/x/sys/unix"
 )
 
 const (
@@ -113,21 +111,4 @@ func (pl *plan) keyStores() map[string]view.Target {
 		}
 	}
 	return stores
-}
-
-// readRegular returns the start of a regular file, or nothing.
-func readRegular(name string) []byte {
-	const most = 4 << 20
-	f, err := os.OpenFile(name, os.O_RDONLY|unix.O_NONBLOCK|unix.O_NOFOLLOW, 0)
-	if err != nil {
-		return nil
-	}
-	defer f.Close()
-	info, err := f.Stat()
-	if err != nil || !info.Mode().IsRegular() {
-		return nil
-	}
-	data := make([]byte, min(info.Size(), most))
-	n, _ := io.ReadFull(f, data) // with fewer roots, less is trusted
-	return data[:n]
 }

@@ -1,0 +1,46 @@
+package sandbox
+
+import (
+	"io"
+	"sync/atomic"
+)
+
+// An allowance is what a command's output streams may still write between them.
+type allowance struct {
+	left  atomic.Int64
+	spent chan struct{} // receives once it has been overdrawn
+}
+
+// newAllowance returns nil for no limit.
+func newAllowance(bytes int64) *allowance {
+	if bytes <= 0 {
+		return nil
+	}
+	a := &allowance{spent: make(chan struct{}, 1)}
+	a.left.Store(bytes)
+	return a
+}
+
+func (a *allowance) overdrawn() bool { return a != nil && a.left.Load() < 0 }
+
+// An allowedWriter passes on what its allowance covers, and drops the rest.
+type allowedWriter struct {
+	to io.Writer
+	*allowance
+}
+
+func (w allowedWriter) Write(p []byte) (int, error) {
+	left := w.left.Add(-int64(len(p)))
+	if left >= 0 {
+		return w.to.Write(p)
+	}
+	select {
+	case w.spent <- struct{}{}:
+	default:
+	}
+	var err error
+	if covered := int64(len(p)) + left; covered > 0 {
+		_, err = w.to.Write(p[:covered])
+	}
+	return len(p), err
+}

@@ -1,5 +1,0 @@
-//go:build !linux
-
-package sandbox
-
-func (*session) allow(string) error { return errNotLinux }
