@@ -63,7 +63,7 @@ func (pl *plan) chooseFilters() error {
 // reachesTerminal reports whether a command may get hold of a terminal of the
 // host's. It need not be the controlling one to signal its foreground group.
 func (pl *plan) reachesTerminal() bool {
-	return pl.sharesTerminal || len(pl.policy.Devices) > 0 || slices.ContainsFunc(pl.launch.files, terminal.Is)
+	return pl.launch.terminal || len(pl.policy.Devices) > 0 || slices.ContainsFunc(pl.launch.files, terminal.Is)
 }
 
 // loadFilter reads the user's filter, compiling it if it is JSON.

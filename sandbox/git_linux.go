@@ -204,13 +204,17 @@ func (pl *plan) checkRepositories() error {
 	for _, guard := range pl.guards {
 		findings, err := guard.Check(pl.writable)
 		for _, f := range findings {
-			pl.policy.notify(Notice{
-				Kind: NoticeSetAside, Subject: f.Path,
-				Message: "set aside " + f.Path + ": " + f.Reason,
-				Hint:    "it is now " + printable.Shell(f.MovedTo) + "; read it before you move it back",
-			})
+			pl.policy.notify(setAsideNotice(f))
 		}
 		errs = append(errs, err)
 	}
 	return errors.Join(errs...)
+}
+
+func setAsideNotice(f gitrepo.Finding) Notice {
+	return Notice{
+		Kind: NoticeSetAside, Subject: f.Path,
+		Message: "set aside " + f.Path + ": " + f.Reason,
+		Hint:    "it is now " + printable.Shell(f.MovedTo) + "; read it before you move it back",
+	}
 }

@@ -175,18 +175,11 @@ func (s *share) open(session *session) error {
 
 // recoverGit brings over the commits of every run that was cut short.
 func recoverGit(notify func(Notice)) error {
-	home := path.Clean(os.Getenv("HOME"))
-	if !path.IsAbs(home) {
-		home = path.Clean("/" + ownAccount().home)
-	}
-	return recoverShares(gitrepo.Environment{Home: home, Variables: os.Environ()}, notify)
+	return recoverShares(gitrepo.Environment{Home: callerHome(), Variables: os.Environ()}, notify)
 }
 
 func recoverShares(env gitrepo.Environment, notify func(Notice), worktrees ...string) error {
 	outcomes, err := gitshare.Recover(userdirs.State(env.Home), env, worktrees...)
-	if notify == nil {
-		return err
-	}
 	for _, out := range outcomes {
 		if out.Staged || len(out.Branches) > 0 {
 			notify(Notice{Kind: NoticeRecovered, Subject: out.Worktree, Message: "brought over git's changes from a run in " + out.Worktree + " that was cut short"})
@@ -201,10 +194,6 @@ func reportOmissions(out gitshare.Outcome, notify func(Notice)) {
 		notify(Notice{Kind: NoticeNotCarried, Subject: o.Subject, Message: o.Message, Hint: o.Hint})
 	}
 	for _, f := range out.SetAside {
-		notify(Notice{
-			Kind: NoticeSetAside, Subject: f.Path,
-			Message: "set aside " + f.Path + ": " + f.Reason,
-			Hint:    "it is now " + printable.Shell(f.MovedTo) + "; read it before you move it back",
-		})
+		notify(setAsideNotice(f))
 	}
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/jail/jail/internal/slots"
 	"github.com/jail/jail/internal/units"
-	"github.com/jail/jail/internal/userdirs"
 	"github.com/jail/jail/nsexec"
 )
 
@@ -39,7 +38,7 @@ func (s *session) takeSlot(ctx context.Context, p Policy) error {
 		return nil
 	}
 	n := strconv.Itoa(p.MaxParallel)
-	slot, err := slots.Take(ctx, userdirs.State(callerHome()), p.MaxParallel, func() {
+	slot, err := slots.Take(ctx, stateFolder(), p.MaxParallel, func() {
 		p.notify(Notice{Kind: NoticeWaiting, Message: "waiting for a free slot (--max-parallel " + n + ")"})
 	})
 	if err != nil {

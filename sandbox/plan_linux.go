@@ -16,13 +16,12 @@ import (
 type plan struct {
 	nsexec.Plan
 
-	policy         Policy
-	launch         launch
-	host           defaults.Host
-	cwd            string // "" if it has been removed
-	landlockABI    int    // 0 if Landlock is off or missing
-	landlockErr    error
-	sharesTerminal bool
+	policy      Policy
+	launch      launch
+	host        defaults.Host
+	cwd         string // "" if it has been removed
+	landlockABI int    // 0 if Landlock is off or missing
+	landlockErr error
 
 	realHome  string // the caller's home, free of links
 	home      string // $HOME inside
@@ -39,7 +38,7 @@ type plan struct {
 	dir          string
 	env          environment
 
-	network      *network // nil unless the policy has a network flag
+	network      *network // nil unless a network flag or Explain needs one
 	audit        *auditor // nil unless events are wanted
 	crossings    []Crossing
 	notices      []Notice
@@ -48,8 +47,7 @@ type plan struct {
 	guards       []*gitrepo.Guard
 	absent       []defaults.Entry // what the host would run, if it appeared
 
-	// onDenial are told of each denial as the jail ends, from an undo step
-	// that addExplain's own step in before adds.
+	// onDenial are told of each denial as the jail ends, under Policy.Explain.
 	onDenial []func(Denial)
 
 	// A plan has no effects of its own. These are what its session has to do
@@ -57,10 +55,16 @@ type plan struct {
 	before, after []func(*session) error
 }
 
-func newPlan(p Policy, l launch) (*plan, error) {
-	pl := &plan{policy: p, launch: l, view: view.New(), writableTops: map[string]bool{}, sharesTerminal: l.terminal}
+// blankPlan returns a plan on which no step has been taken.
+func blankPlan(p Policy, l launch) *plan {
+	pl := &plan{policy: p, launch: l, view: view.New(), writableTops: map[string]bool{}}
 	pl.cwd, _ = os.Getwd() // only a relative path needs it
 	pl.host = defaults.Host{Env: os.Environ(), Root: os.Getuid() == 0}
+	return pl
+}
+
+func newPlan(p Policy, l launch) (*plan, error) {
+	pl := blankPlan(p, l)
 	if p.uses(LayerLandlock) {
 		pl.landlockABI, pl.landlockErr = landlock.ABI()
 	}

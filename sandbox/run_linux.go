@@ -92,7 +92,7 @@ func (r *run) spawn(c *Cmd) error {
 	if command.Session = r.job.session(); !r.oneShot {
 		command.Files = r.streams.files
 	}
-	if command.Session != nsexec.Detached && r.job.hasTerminal() && !r.session.plan.sharesTerminal {
+	if command.Session != nsexec.Detached && r.job.hasTerminal() && !r.session.plan.launch.terminal {
 		return refuse("cannot run "+c.Args[0]+" in the foreground", "a jail that stays open does not share the caller's terminal", "")
 	}
 	if c.terminal != nil {

@@ -3,7 +3,6 @@ package sandbox
 import (
 	"cmp"
 	"context"
-	"os"
 	"slices"
 	"strings"
 
@@ -21,8 +20,7 @@ func (s *session) claimWork(ctx context.Context, p Policy) error {
 		return nil
 	}
 	// The first steps of a plan find a draft's folder, and faults in the grants.
-	pl := &plan{policy: p, view: view.New(), writableTops: map[string]bool{}, host: defaults.Host{Env: os.Environ(), Root: os.Getuid() == 0}}
-	pl.cwd, _ = os.Getwd() // only a relative path needs it
+	pl := blankPlan(p, launch{})
 	if err := cmp.Or(pl.placeHome(), pl.addGrants()); err != nil {
 		return err
 	}

@@ -192,11 +192,7 @@ func outcomeNotices(outcome review.Outcome, target, branch string) (notices []No
 	setAside := map[string]bool{}
 	for _, f := range outcome.SetAside {
 		setAside[f.Path] = true
-		notices = append(notices, Notice{
-			Kind: NoticeSetAside, Subject: f.Path,
-			Message: "set aside " + f.Path + ": " + f.Reason,
-			Hint:    "it is now " + printable.Shell(f.MovedTo) + "; read it before you move it back",
-		})
+		notices = append(notices, setAsideNotice(f))
 	}
 	for _, c := range outcome.HostRun {
 		if name := path.Join(target, c.Path); !setAside[name] {
