@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	_ "embed"
-	"slices"
 	"strings"
 
 	"github.com/jail/jail/internal/printable"
@@ -130,15 +129,6 @@ func complete(before []string, current string) completion {
 		return completion{source: fromList}
 	}
 	return v.flagNames()
-}
-
-// flagSpelled returns the zero flag if the verb takes no such one.
-func (v verb) flagSpelled(word string) flag {
-	accepted := v.accepted()
-	if i := slices.IndexFunc(accepted, func(f flag) bool { return "--"+f.name == word }); i >= 0 {
-		return accepted[i]
-	}
-	return flag{}
 }
 
 func verbNames() completion {

@@ -9,19 +9,6 @@ import (
 // denialsShown keeps the list that ends a run short.
 const denialsShown = 12
 
-func explainVerbs() []verb {
-	return []verb{
-		{
-			name: "why", operands: []string{"PATH|HOST|$VAR"}, summary: "say whether that is allowed, and by which rule", run: runWhy,
-			policy: true, flags: []flag{jsonFlag},
-		},
-		{
-			name: "learn", summary: "run a command, then print the policy with the grants that it lacked", run: runLearn,
-			policy: true, command: true, flags: []flag{quietFlag},
-		},
-	}
-}
-
 // printExplanation prints a notice of --explain, which was asked for and so is
 // not for --quiet to leave out. It reports whether the notice was one.
 func (in *invocation) printExplanation(n sandbox.Notice) bool {

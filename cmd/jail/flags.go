@@ -84,3 +84,12 @@ func (v verb) accepted() []flag {
 	}
 	return v.flags
 }
+
+// flagSpelled returns the zero flag if the verb takes no such one.
+func (v verb) flagSpelled(word string) flag {
+	accepted := v.accepted()
+	if i := slices.IndexFunc(accepted, func(f flag) bool { return "--"+f.name == word }); i >= 0 {
+		return accepted[i]
+	}
+	return flag{}
+}

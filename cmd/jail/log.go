@@ -6,19 +6,10 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path"
 
 	"github.com/jail/jail/cmd/jail/internal/summary"
 	"github.com/jail/jail/internal/audit"
-	"github.com/jail/jail/internal/view"
 )
-
-func auditVerbs() []verb {
-	return []verb{{
-		name: "log", operands: []string{"FILE"}, summary: "summarise an audit log, and flag what looks wrong", run: runLog,
-		flags: []flag{jsonFlag},
-	}}
-}
 
 func runLog(_ context.Context, in *invocation) (int, error) {
 	s, err := readLog(in.operands[0])
@@ -65,22 +56,4 @@ func readLog(name string) (*summary.Summary, error) {
 		return fail(errors.New("none of its lines is an event"), hint)
 	}
 	return s, nil
-}
-
-// checkReportApart keeps a report from replacing the run's audit log.
-func (in *invocation) checkReportApart() error {
-	if in.report == "" || in.policy.Audit == "" {
-		return nil
-	}
-	cwd, _ := os.Getwd() // without one, a relative path is refused later
-	resolve := func(name string) string {
-		if !path.IsAbs(name) {
-			name = cwd + "/" + name
-		}
-		return new(view.Resolver).Resolve(name).Path
-	}
-	if resolve(in.report) == resolve(in.policy.Audit) {
-		return &usageError{"cannot write the report " + in.report + ": it would replace the audit log", "give --report a file of its own"}
-	}
-	return nil
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/jail/jail/internal/printable"
@@ -66,12 +65,10 @@ func parse(args []string) (verb, *invocation, error) {
 // takeFlag consumes the flag at the head of args, and its value.
 func (in *invocation) takeFlag(v verb, args []string) ([]string, error) {
 	spelled, value, joined := strings.Cut(args[0], "=")
-	accepted := v.accepted()
-	i := slices.IndexFunc(accepted, func(f flag) bool { return "--"+f.name == spelled })
-	if i < 0 {
+	f, rest := v.flagSpelled(spelled), args[1:]
+	if f.name == "" {
 		return nil, unknownFlag(v, spelled)
 	}
-	f, rest := accepted[i], args[1:]
 	if !joined && f.value != "" && len(rest) > 0 && rest[0] != "--" {
 		value, rest = rest[0], rest[1:]
 	}
@@ -120,7 +117,7 @@ func unknownFlag(v verb, spelled string) error {
 	}
 	var takers []string
 	for _, other := range verbs() {
-		if slices.ContainsFunc(other.accepted(), func(f flag) bool { return "--"+f.name == spelled }) {
+		if other.flagSpelled(spelled).name != "" {
 			takers = append(takers, other.name)
 		}
 	}
@@ -128,12 +125,4 @@ func unknownFlag(v verb, spelled string) error {
 		hint = spelled + " is for jail " + strings.Join(takers, ", ") + "; " + hint
 	}
 	return &usageError{"unknown flag " + printable.Shell(spelled), hint}
-}
-
-func unknownVerb(word string, names []string) error {
-	hint := "to run it in a jail, put -- before it: jail --rw . -- " + printable.Shell(word)
-	if name, ok := spelling.Nearest(word, names); ok && len(word) > 3 {
-		hint = "did you mean jail " + name + "? Or " + hint
-	}
-	return &usageError{"unknown verb " + printable.Shell(word), hint}
 }

@@ -14,13 +14,6 @@ import (
 
 var ociFlag = flag{"oci", "", groupOutput, "print an OCI runtime's config.json, for sh or for -- COMMAND", func(in *invocation, _ string) { in.oci = true }}
 
-func policyVerb() verb {
-	return verb{
-		name: "policy", summary: "print the resolved policy; run nothing", run: runPolicy,
-		policy: true, flags: []flag{jsonFlag, ociFlag},
-	}
-}
-
 func runPolicy(_ context.Context, in *invocation) (int, error) {
 	if in.oci {
 		return 0, printOCI(in)

@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -23,6 +24,16 @@ func say(message, hint string) {
 		b.WriteString("hint: " + printable.Line(hint) + "\n")
 	}
 	_, _ = os.Stderr.WriteString(b.String()) // there is nowhere left to complain
+}
+
+func (in *invocation) printNotice(n sandbox.Notice) {
+	if in.printExplanation(n) {
+		return
+	}
+	vital := []sandbox.NoticeKind{sandbox.NoticeWeaker, sandbox.NoticeAppeared, sandbox.NoticeSetAside, sandbox.NoticeLimit, sandbox.NoticeNotCarried}
+	if !in.quiet || slices.Contains(vital, n.Kind) {
+		say(n.Message, n.Hint)
+	}
 }
 
 func printError(err error) {
@@ -66,6 +77,13 @@ func writeJSON[T any](w io.Writer, value *T) error {
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(value)
+}
+
+func counted(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }

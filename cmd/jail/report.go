@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"math/rand/v2"
 	"os"
+	"path"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -49,6 +50,24 @@ type report struct {
 
 	mu     sync.Mutex
 	record record
+}
+
+// checkReportApart keeps a report from replacing the run's audit log.
+func (in *invocation) checkReportApart() error {
+	if in.report == "" || in.policy.Audit == "" {
+		return nil
+	}
+	cwd, _ := os.Getwd() // without one, a relative path is refused later
+	resolve := func(name string) string {
+		if !path.IsAbs(name) {
+			name = cwd + "/" + name
+		}
+		return new(view.Resolver).Resolve(name).Path
+	}
+	if resolve(in.report) == resolve(in.policy.Audit) {
+		return &usageError{"cannot write the report " + in.report + ": it would replace the audit log", "give --report a file of its own"}
+	}
+	return nil
 }
 
 func newReport(name string, writable []string) (*report, error) {

@@ -92,10 +92,3 @@ func sizeOf(w *sandbox.Work) string {
 	}
 	return strings.Join(parts, ", ")
 }
-
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}

@@ -3,6 +3,9 @@ package main
 import (
 	"context"
 	"slices"
+
+	"github.com/jail/jail/internal/printable"
+	"github.com/jail/jail/internal/spelling"
 )
 
 // A verb is one of jail's subcommands.
@@ -48,8 +51,24 @@ func verbs() []verb {
 			name: "probe", summary: "check that this host can enforce the policy, or say why not", run: runProbe,
 			policy: true, flags: []flag{jsonFlag},
 		},
-		policyVerb(),
-	}, explainVerbs(), []verb{trustVerb()}, familyWarm.of(warmVerbs()), familyReview.of(reviewVerbs()), auditVerbs(), []verb{
+		{
+			name: "policy", summary: "print the resolved policy; run nothing", run: runPolicy,
+			policy: true, flags: []flag{jsonFlag, ociFlag},
+		},
+		{
+			name: "why", operands: []string{"PATH|HOST|$VAR"}, summary: "say whether that is allowed, and by which rule", run: runWhy,
+			policy: true, flags: []flag{jsonFlag},
+		},
+		{
+			name: "learn", summary: "run a command, then print the policy with the grants that it lacked", run: runLearn,
+			policy: true, command: true, flags: []flag{quietFlag},
+		},
+		trustVerb(),
+	}, familyWarm.of(warmVerbs()), familyReview.of(reviewVerbs()), []verb{
+		{
+			name: "log", operands: []string{"FILE"}, summary: "summarise an audit log, and flag what looks wrong", run: runLog,
+			flags: []flag{jsonFlag},
+		},
 		{name: "completion", operands: []string{"SHELL"}, summary: "print the completion script for bash, zsh or fish", run: runCompletion},
 		{name: "version", summary: "print jail's version", run: runVersion},
 		{name: "help", operands: []string{"[VERB]"}, summary: "explain a verb and its flags", run: runHelp},
@@ -79,4 +98,12 @@ func findVerb(name string) (verb, error) {
 		}
 	}
 	return verb{}, unknownVerb(name, names)
+}
+
+func unknownVerb(word string, names []string) error {
+	hint := "to run it in a jail, put -- before it: jail --rw . -- " + printable.Shell(word)
+	if name, ok := spelling.Nearest(word, names); ok && len(word) > 3 {
+		hint = "did you mean jail " + name + "? Or " + hint
+	}
+	return &usageError{"unknown verb " + printable.Shell(word), hint}
 }

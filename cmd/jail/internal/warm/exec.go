@@ -13,9 +13,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// standardStreams is how many of a request's files are not extra ones.
-const standardStreams = 3
-
 // maxDescriptor bounds the number that an extra file may ask for.
 const maxDescriptor = 255
 

@@ -56,6 +56,9 @@ type message struct {
 	files []*os.File
 }
 
+// standardStreams is how many of a request's files are not extra ones.
+const standardStreams = 3
+
 // A text is a string whose every byte survives JSON, even if it is not UTF-8.
 type text string
 
