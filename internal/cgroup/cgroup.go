@@ -13,7 +13,6 @@ import (
 	"io/fs"
 	"math"
 	"os"
-	"path"
 	"strconv"
 	"strings"
 	"time"
@@ -142,52 +141,4 @@ func (g *Group) Close() error {
 	err := remove(g.dir, patience)
 	g.dir.parent().moveCallersBack()
 	return errors.Join(err, g.lock.Close(), g.Parent.Close())
-}
-
-// Usage is what a group has used and run into since it was made. What the
-// kernel does not count is zero.
-type Usage struct {
-	CPUTime    time.Duration
-	PeakMemory int64
-	// OutOfMemory counts the times that the limit left the kernel nothing to free.
-	OutOfMemory int64
-	// Killed counts the processes that were killed for lack of memory, be that the host's.
-	Killed int64
-	// Refused counts the processes and threads that the limit kept from starting.
-	Refused int64
-}
-
-// Usage reads the group's counters.
-func (g *Group) Usage() Usage {
-	c := g.dir.child(commandsName)
-	peak, _ := strconv.ParseInt(c.read("memory.peak"), 10, 64) // since Linux 5.19
-	memory := c.read("memory.events")
-	return Usage{
-		CPUTime:     time.Duration(counter(c.read("cpu.stat"), "usage_usec")) * time.Microsecond,
-		PeakMemory:  peak,
-		OutOfMemory: counter(memory, "oom"),
-		Killed:      counter(memory, "oom_kill"),
-		Refused:     counter(c.read("pids.events"), "max"),
-	}
-}
-
-func counter(table, key string) int64 {
-	_, rest, _ := strings.Cut("\n"+table, "\n"+key+" ")
-	digits, _, _ := strings.Cut(rest, "\n")
-	n, _ := strconv.ParseInt(digits, 10, 64)
-	return n
-}
-
-// cgroupOf returns the cgroup of a process, named as in /proc.
-func cgroupOf(process string) (cgroup, error) {
-	table, err := os.ReadFile("/proc/" + process + "/cgroup")
-	if err != nil {
-		return "", err
-	}
-	_, rest, ok := strings.Cut("\n"+string(table), "\n0::")
-	name, _, _ := strings.Cut(rest, "\n")
-	if !ok || strings.HasPrefix(name+"/", "/../") {
-		return "", errors.New("this process is outside the cgroups that it can see")
-	}
-	return cgroup(path.Join(Mount, name)), nil
 }

@@ -13,6 +13,20 @@ import (
 // A cgroup is the path of its folder.
 type cgroup string
 
+// cgroupOf returns the cgroup of a process, named as in /proc.
+func cgroupOf(process string) (cgroup, error) {
+	table, err := os.ReadFile("/proc/" + process + "/cgroup")
+	if err != nil {
+		return "", err
+	}
+	_, rest, ok := strings.Cut("\n"+string(table), "\n0::")
+	name, _, _ := strings.Cut(rest, "\n")
+	if !ok || strings.HasPrefix(name+"/", "/../") {
+		return "", errors.New("this process is outside the cgroups that it can see")
+	}
+	return cgroup(path.Join(Mount, name)), nil
+}
+
 func (c cgroup) name() string             { return path.Base(string(c)) }
 func (c cgroup) parent() cgroup           { return cgroup(path.Dir(string(c))) }
 func (c cgroup) child(name string) cgroup { return cgroup(c.file(name)) }

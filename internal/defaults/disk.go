@@ -106,6 +106,16 @@ type route struct {
 	links []string // the real name of each link on the way
 }
 
+// within reports whether the whole route lies where visible says.
+func (r route) within(visible func(string) bool) bool {
+	for _, link := range r.links {
+		if !visible(link) {
+			return false
+		}
+	}
+	return visible(r.real)
+}
+
 // follow resolves path. It fails when the path dangles or loops, and rather
 // than step on a name that forbidden reports.
 func (d *disk) follow(path string, forbidden func(string) bool) (route, bool) {

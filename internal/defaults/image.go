@@ -17,9 +17,3 @@ func ImageEnvironment(h Host) []string {
 		return !portableVariables.has(name) && !strings.HasPrefix(name, "LC_")
 	}), "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "SHELL=/bin/sh")
 }
-
-// SecretVariable reports whether NAME=VALUE looks like a secret, by either half.
-func SecretVariable(variable string) bool {
-	name, value, _ := strings.Cut(variable, "=")
-	return secretName(name) || holdsSecret(value) || withoutLogins(value) != value
-}

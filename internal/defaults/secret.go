@@ -12,6 +12,19 @@ const tokenPrefixes names = "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- npm_ py
 // minToken is the length of the shortest such token, an AWS key id.
 const minToken = 20
 
+// WithoutCredentials returns a setting with the logins taken out of its URLs,
+// and reports false if it still seems to hold a secret.
+func WithoutCredentials(value string) (string, bool) {
+	value = withoutLogins(value)
+	return value, !holdsSecret(value)
+}
+
+// SecretVariable reports whether NAME=VALUE looks like a secret, by either half.
+func SecretVariable(variable string) bool {
+	name, value, _ := strings.Cut(variable, "=")
+	return secretName(name) || holdsSecret(value) || withoutLogins(value) != value
+}
+
 func secretName(name string) bool {
 	name = strings.ToLower(name)
 	for word := range secretWords.all() {

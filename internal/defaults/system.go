@@ -2,7 +2,6 @@ package defaults
 
 import (
 	"io/fs"
-	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -53,10 +52,6 @@ var systemSettings = []group{
 	{"system settings that hold a secret", "/usr/etc /usr/local/etc", "npmrc"},
 }
 
-// caVariables name CA bundles, or folders of certificates.
-const caVariables names = "SSL_CERT_FILE SSL_CERT_DIR NIX_SSL_CERT_FILE CURL_CA_BUNDLE REQUESTS_CA_BUNDLE " +
-	"NODE_EXTRA_CA_CERTS GIT_SSL_CAINFO PIP_CERT CARGO_HTTP_CAINFO AWS_CA_BUNDLE DENO_CERT"
-
 // System returns the parts of the host that every jail shows read-only, and
 // the secrets within them.
 func System(h Host) (shown, hidden []Entry) {
@@ -87,16 +82,6 @@ func InSystem(path string) bool {
 	return false
 }
 
-// within reports whether the whole route lies where visible says.
-func (r route) within(visible func(string) bool) bool {
-	for _, link := range r.links {
-		if !visible(link) {
-			return false
-		}
-	}
-	return visible(r.real)
-}
-
 // linksOut returns the links at the top of dir that lead out of the system
 // trees to a public file. A link to a private one is how secret managers hand
 // out theirs, and is left to dangle.
@@ -115,44 +100,6 @@ func linksOut(d *disk, dir string) (links []Entry) {
 		}
 	}
 	return links
-}
-
-// caBundles returns the certificates that the caller's variables name. They
-// are recognised by content, because an earlier command may have put a link to
-// something else in their place.
-func caBundles(h Host, d *disk) (bundles []Entry) {
-	for variable := range caVariables.all() {
-		for path := range strings.SplitSeq(h.getenv(variable), ":") {
-			if !filepath.IsAbs(path) {
-				continue
-			}
-			e := Entry{filepath.Clean(path), "CA certificates named by $" + variable}
-			r, ok := d.follow(e.Path, inKernelTree)
-			if ok && !r.within(InSystem) && holdsCertificates(d, r) {
-				bundles = add(bundles, e)
-			}
-		}
-	}
-	return bundles
-}
-
-func holdsCertificates(d *disk, r route) bool {
-	if r.kind.IsRegular() {
-		text, _ := readText(r.real)
-		return strings.Contains(text, "CERTIFICATE-----") && !strings.Contains(text, "PRIVATE KEY-----")
-	}
-	// OpenSSL finds a certificate in a folder under a name such as 5ad8a5d6.0.
-	indexed := false
-	for _, e := range d.list(r.real) {
-		stem, extension, _ := strings.Cut(e.Name(), ".")
-		switch {
-		case len(stem) == 8 && strings.Trim(stem, "0123456789abcdef") == "" && strings.Trim(extension, "r0123456789") == "":
-			indexed = true
-		case !names(".pem .crt .cer").has(filepath.Ext(e.Name())), strings.Contains(stem, "key"):
-			return false
-		}
-	}
-	return indexed
 }
 
 func hiddenInSystem(h Host, d *disk) (hidden []Entry) {

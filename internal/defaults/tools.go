@@ -68,8 +68,8 @@ type survey struct {
 	host      Host
 	disk      *disk
 	untrusted func(string) bool
-	// common holds commonFolders, and stores every possible credential store,
-	// both also under their real names.
+	// common holds commonFolders, also under their real names, and stores the
+	// real names of the credential stores that exist.
 	common []string
 	stores []Entry
 	// visible holds the real names of ReadOnly and Caches.
