@@ -3,10 +3,6 @@
 package gitrepo
 
 import (
-	"crypto/sha1"
-	"crypto/sha256"
-	"encoding/hex"
-	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -53,18 +49,4 @@ func (g *Guard) Forget(paths []string) {
 		delete(g.read.unread, path)
 		g.hooks = slices.DeleteFunc(g.hooks, func(dir string) bool { return dir == path })
 	}
-}
-
-// IndexDigest identifies what an index stages, and so does not change when git
-// merely refreshes it. For a split or damaged index it covers every byte.
-func IndexDigest(index []byte) string {
-	for _, size := range [...]int{sha1.Size, sha256.Size} {
-		h := sha256.New()
-		link, err := parseIndex(index, size, func(e entry) { fmt.Fprintf(h, "%o %x %s\x00", e.mode, e.object, e.name) })
-		if err == nil && link == nil {
-			return hex.EncodeToString(h.Sum(nil))
-		}
-	}
-	sum := sha256.Sum256(index)
-	return hex.EncodeToString(sum[:])
 }

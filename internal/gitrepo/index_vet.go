@@ -4,6 +4,8 @@ package gitrepo
 
 import (
 	"bytes"
+	"crypto/sha1"
+	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
@@ -96,4 +98,18 @@ func (s Storage) sum(data []byte) []byte {
 	h := s.NewHash()
 	h.Write(data)
 	return h.Sum(nil)
+}
+
+// IndexDigest identifies what an index stages, and so does not change when git
+// merely refreshes it. For a split or damaged index it covers every byte.
+func IndexDigest(index []byte) string {
+	for _, size := range [...]int{sha1.Size, sha256.Size} {
+		h := sha256.New()
+		link, err := parseIndex(index, size, func(e entry) { fmt.Fprintf(h, "%o %x %s\x00", e.mode, e.object, e.name) })
+		if err == nil && link == nil {
+			return hex.EncodeToString(h.Sum(nil))
+		}
+	}
+	sum := sha256.Sum256(index)
+	return hex.EncodeToString(sum[:])
 }

@@ -187,5 +187,5 @@ func (c *checkoutChange) accountsFor(name string) bool {
 	top, _, _ := strings.Cut(rest, "/")
 	passing := []string{"HEAD", "logs", "refs", "MERGE_RR", "TAG_EDITMSG", "NOTES_EDITMSG", "BISECT_RUN", "fsmonitor--daemon"}
 	return ok && (slices.Contains(passing, top) || strings.HasPrefix(top, "index") || strings.HasPrefix(top, "sharedindex") ||
-		slices.Contains(strings.Fields(stateNames), top) || rest == sparsePatterns)
+		listed(stateNames, top) || rest == sparsePatterns)
 }

@@ -150,3 +150,26 @@ func reopen(place int, name string, kind uint32) (*os.File, error) {
 	}
 	return os.NewFile(uintptr(fd), name), nil
 }
+
+// hostFiles lists the files at or beneath dir+name, relative to dir.
+func hostFiles(dir, name string) (names []string, err error) {
+	entries, err := os.ReadDir(dir + "/" + name)
+	switch {
+	case errors.Is(err, unix.ENOTDIR) && exists(dir+"/"+name):
+		return []string{name}, nil
+	case absent(err):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	}
+	for _, e := range entries {
+		more := []string{name + "/" + e.Name()}
+		if e.IsDir() {
+			if more, err = hostFiles(dir, more[0]); err != nil {
+				return nil, err
+			}
+		}
+		names = append(names, more...)
+	}
+	return names, nil
+}

@@ -7,8 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/pelletier/go-toml/v2"
 )
 
 // The public index, and where it keeps its files.
@@ -127,13 +125,4 @@ func (s *survey) uvSettings() (index, extra string, err error) {
 		index, extra = cmp.Or(index, config.IndexURL), extra+" "+strings.Join(config.Extra, " ")
 	}
 	return index, extra, nil
-}
-
-func readTOML[T any](s *survey, file string, into *T) error {
-	text, err := s.read(file)
-	// The parser's error may quote a credential.
-	if err == nil && toml.Unmarshal([]byte(text), into) != nil {
-		err = &Error{file + " is malformed", "repair that file, or name the hosts with --allow-net HOST"}
-	}
-	return err
 }

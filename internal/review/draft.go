@@ -26,25 +26,6 @@ const digestBudget = 64 << 20
 // Layer returns the folder that takes a draft's changes, as [mount.Entry] has it.
 func (w *Work) Layer() string { return w.dir }
 
-// Tree returns a worktree's folder.
-func (w *Work) Tree() string { return w.dir + "/" + treeFolder }
-
-func (w *Work) files() string {
-	if w.Kind == Draft {
-		return w.dir + "/" + mount.Upper
-	}
-	return w.Tree()
-}
-
-// checkIntact keeps a lost folder from passing for the deletion of every file.
-func (w *Work) checkIntact() error {
-	_, err := os.Stat(w.files())
-	if errors.Is(err, os.ErrNotExist) {
-		return refuse("its folder "+w.files()+" is gone", "jail discard "+w.Name+" removes the rest")
-	}
-	return err
-}
-
 // Displaces reports whether a draft has deleted a path of its folder, or put a
 // link or another kind of file there. What cannot be read counts as in place.
 func (w *Work) Displaces(name string) bool {

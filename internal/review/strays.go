@@ -30,28 +30,6 @@ func (w *Work) readGitFolder(read func(*gitrepo.Repository, *tree.Tree) error) e
 	return errors.Join(read(repo, t), t.Close())
 }
 
-// staged returns the paths in a worktree's index.
-func (w *Work) staged() (names []string, err error) {
-	err = w.readGitFolder(func(repo *gitrepo.Repository, t *tree.Tree) error {
-		storage, err := repo.Storage()
-		if err != nil {
-			return err
-		}
-		read := func(name string) ([]byte, error) {
-			data, err := t.Head(name, maxIndex)
-			return []byte(data), err
-		}
-		data, err := read("index")
-		if index, damage := storage.VetIndex(data, read); damage == nil { // a damaged one stages nothing
-			for e := range index.Entries {
-				names = append(names, strings.TrimSuffix(e.Name, "/"))
-			}
-		}
-		return err
-	})
-	return names, err
-}
-
 // eachStray visits the commits that would be lost with a worktree and its branch.
 // A detached HEAD of the user's does not count as keeping one.
 func (w *Work) eachStray(ctx context.Context, visit func(commit string) error) error {
@@ -90,7 +68,7 @@ func (w *Work) eachStray(ctx context.Context, visit func(commit string) error) e
 	return nil
 }
 
-// keepStrays gives each of those commits a ref.
+// keepStrays gives a ref to each commit that [Work.eachStray] visits.
 func (w *Work) keepStrays(ctx context.Context, out *Outcome) error {
 	return w.eachStray(ctx, func(commit string) error {
 		ref := gitshare.KeptRefs + w.Name + "/" + commit[:12]

@@ -136,3 +136,13 @@ func (w flushingWriter) Write(p []byte) (int, error) {
 	}
 	return n, http.NewResponseController(w.to).Flush()
 }
+
+// hasToken reports whether a header's comma-separated list has a word.
+func hasToken(h http.Header, name, word string) bool {
+	for token := range strings.SplitSeq(strings.Join(h[name], ","), ",") {
+		if strings.EqualFold(strings.TrimSpace(token), word) {
+			return true
+		}
+	}
+	return false
+}

@@ -8,7 +8,6 @@ import (
 	"log"
 	"net"
 	"net/http"
-	"strings"
 	"sync"
 	"time"
 
@@ -108,13 +107,3 @@ func (l *listener) Accept() (net.Conn, error) {
 
 func (l *listener) Addr() net.Addr { return l.addr }
 func (l *listener) Close() error   { return nil }
-
-// hasToken reports whether a header's comma-separated list has a word.
-func hasToken(h http.Header, name, word string) bool {
-	for token := range strings.SplitSeq(strings.Join(h[name], ","), ",") {
-		if strings.EqualFold(strings.TrimSpace(token), word) {
-			return true
-		}
-	}
-	return false
-}

@@ -1,0 +1,136 @@
+//go:build linux
+
+package review
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/jail/jail/internal/tenant"
+)
+
+// A Request says which work a run wants.
+type Request struct {
+	Name string
+	Kind Kind
+	// Folder is what a draft covers, or is somewhere in a worktree's checkout.
+	// It is free of links.
+	Folder string
+}
+
+// Check finds the faults that Claim would, as far as it can without an effect.
+// The work has no Kind if it is new.
+func (s Store) Check(r Request) (*Work, error) {
+	w, err := s.Locate(r.Name)
+	if err != nil {
+		return nil, err
+	}
+	if err := w.load(); err != nil {
+		return nil, err
+	}
+	if w.Making {
+		w.Record = Record{}
+	}
+	return w, w.admit(r)
+}
+
+// Foresee is Check with the faults that take longer to find, or that may pass.
+func (s Store) Foresee(ctx context.Context, r Request) (*Work, error) {
+	w, err := s.Check(r)
+	switch {
+	case err != nil:
+		return nil, err
+	case w.Running():
+		return nil, inUse()
+	case w.Kind != "" || r.Kind != Worktree:
+		return w, nil
+	}
+	if _, err := os.Stat(w.dir + "/" + recordFile); err == nil {
+		return w, nil // half made: Claim clears it away, with its branch
+	}
+	_, _, err = w.findStart(ctx, r.Folder)
+	return w, err
+}
+
+func (w *Work) admit(r Request) error {
+	same := string(w.Target) == r.Folder
+	if r.Kind == Worktree {
+		repo, err := findCheckout(r.Folder)
+		if err != nil {
+			return err
+		}
+		same = string(w.Repository) == repo.CommonDir
+	}
+	switch {
+	case w.Kind == "":
+		return nil
+	case w.Kind != r.Kind || !same:
+		return refuse(fmt.Sprintf("the name is in use for a %s of %s", w.Kind, w.Target), "choose another name, or apply or discard that work")
+	case w.Applying != nil:
+		return refuse("it is partly applied", "jail apply "+w.Name+" finishes the job")
+	}
+	return nil
+}
+
+// Claim makes or resumes a work, and marks it as running until [Run.End].
+func (s Store) Claim(ctx context.Context, r Request) (*Run, error) {
+	if _, err := s.Check(r); err != nil {
+		return nil, err
+	}
+	w, err := s.hold(ctx, r.Name)
+	if err != nil {
+		return nil, err
+	}
+	run := &Run{work: w, fresh: w.Kind == ""}
+	if err := run.begin(ctx, r); err != nil {
+		_ = run.End(ctx, false) // what stays is prune's to remove, and err says why
+		return nil, err
+	}
+	return run, nil
+}
+
+// A Run is a work that a jail is using.
+type Run struct {
+	work  *Work
+	fresh bool
+	// index is a draft's git index as it was at the start. Git replaces the file
+	// rather than writes to it.
+	index *os.File
+}
+
+func (run *Run) begin(ctx context.Context, r Request) error {
+	w := run.work
+	err := w.admit(r)
+	switch {
+	case err != nil:
+	case r.Kind == Draft:
+		err = run.beginDraft(r.Folder)
+	case run.fresh:
+		err = w.makeWorktree(ctx, r.Folder)
+	}
+	if err != nil {
+		return err
+	}
+	return w.markRunning()
+}
+
+// NoteJail notes the first process of the jail that has claimed the work, so that if
+// jail is killed, whoever holds the work next waits for it to end.
+func (w *Work) NoteJail(pid int) error { return tenant.Note(w.dir, pid) }
+
+// End lets go of the work, once the jail's processes are gone. A new one in
+// which no command ran is removed.
+func (run *Run) End(ctx context.Context, ran bool) error {
+	defer run.index.Close()
+	if run.fresh && !ran {
+		return run.work.Remove(ctx)
+	}
+	defer run.work.Release()
+	if run.work.Kind == Draft {
+		// If this fails, as on a full disk, Since stays in the record, and whoever
+		// reads the draft next takes the baseline instead.
+		_ = run.work.settle(ctx, run.index)
+	}
+	return nil
+}

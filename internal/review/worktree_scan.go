@@ -1,0 +1,109 @@
+//go:build linux
+
+package review
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/jail/jail/internal/gitrepo"
+	"github.com/jail/jail/internal/review/ignore"
+	"github.com/jail/jail/internal/review/tree"
+)
+
+func (c *comparison) scanWorktree(ctx context.Context) error {
+	if err := c.readHistory(ctx); err != nil {
+		return err
+	}
+	rules, err := c.userIgnores(ctx)
+	if err != nil {
+		return err
+	}
+	// Git does not ignore what it tracks, so neither these nor their folders are.
+	for name := range c.baseline {
+		c.wanted[name] = tree.Node{}
+	}
+	staged, err := c.staged()
+	if err != nil {
+		return err
+	}
+	for _, name := range slices.AppendSeq(staged, maps.Keys(c.history.blobs)) {
+		for ; name != "."; name = path.Dir(name) {
+			c.wanted[name] = tree.Node{}
+		}
+	}
+	return c.scanFolder(ctx, ".", rules, false)
+}
+
+func (c *comparison) userIgnores(ctx context.Context) (rules ignore.Rules, err error) {
+	own, ok, err := ask(c.git(ctx, "config", "--path", "core.excludesFile"))
+	if !ok {
+		own = cmp.Or(os.Getenv("XDG_CONFIG_HOME"), c.store.Git.Home+"/.config") + "/git/ignore"
+	} else if !path.IsAbs(own) {
+		own = path.Join(string(c.Target), own)
+	}
+	for _, file := range [...]string{own, string(c.Repository) + "/info/exclude"} {
+		if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() {
+			text, _ := os.ReadFile(file) // git too goes on without it
+			rules = rules.With(".", string(text))
+		}
+	}
+	return rules, err
+}
+
+func (c *comparison) scanFolder(ctx context.Context, dir string, rules ignore.Rules, ignored bool) error {
+	if text, err := c.source.Head(path.Join(dir, ".gitignore"), 1<<20); err == nil { // git too goes on without it
+		rules = rules.With(dir, text)
+	}
+	children, err := c.source.List(dir)
+	if err = errors.Join(err, context.Cause(ctx)); err != nil {
+		return err
+	}
+	for _, child := range children {
+		name := path.Join(dir, child)
+		node, err := c.source.Stat(name)
+		if err != nil {
+			return err
+		}
+		_, tracked := c.wanted[name]
+		ignored := ignored || rules.Match(name, node.IsFolder())
+		switch {
+		case name == ".git" || ignored && !tracked:
+		case strings.EqualFold(child, ".git"):
+			c.leftOut = append(c.leftOut, name)
+		case c.want(name, node).IsFolder():
+			if err := c.scanFolder(ctx, name, rules, ignored); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// staged returns the paths in a worktree's index.
+func (w *Work) staged() (names []string, err error) {
+	err = w.readGitFolder(func(repo *gitrepo.Repository, t *tree.Tree) error {
+		storage, err := repo.Storage()
+		if err != nil {
+			return err
+		}
+		read := func(name string) ([]byte, error) {
+			data, err := t.Head(name, maxIndex)
+			return []byte(data), err
+		}
+		data, err := read("index")
+		if index, damage := storage.VetIndex(data, read); damage == nil { // a damaged one stages nothing
+			for e := range index.Entries {
+				names = append(names, strings.TrimSuffix(e.Name, "/"))
+			}
+		}
+		return err
+	})
+	return names, err
+}
