@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -56,15 +57,23 @@ func (pl *plan) findRuntime() (ociRuntime, error) {
 	if r.Err != nil {
 		return r, &SetupError{What: what, Err: r.Err, Hint: "--runtime takes the program of an OCI runtime, such as crun or runsc"}
 	}
-	for _, base := range [...]string{path.Base(name), path.Base(r.Path)} {
+	r.dialect = dialectOf(pl.expand(program))
+	return r, nil
+}
+
+// dialectOf tells a runtime by its name, or by that of what it is a link to.
+func dialectOf(name string) dialect {
+	program, _ := exec.LookPath(name) // a missing one is refused by the plan
+	target, _ := filepath.EvalSymlinks(program)
+	for _, base := range [...]string{path.Base(target), path.Base(name)} {
 		switch {
 		case strings.HasPrefix(base, "crun"):
-			r.dialect = crunRuntime
+			return crunRuntime
 		case strings.HasPrefix(base, "runsc"):
-			r.dialect = gVisorRuntime
+			return gVisorRuntime
 		}
 	}
-	return r, nil
+	return plainRuntime
 }
 
 // checkRuntime refuses what cannot hold in a container, and says what differs.

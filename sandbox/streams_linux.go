@@ -5,11 +5,9 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path"
 	"reflect"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/jail/jail/nsexec"
@@ -43,7 +41,7 @@ type copier struct {
 
 func newStreams(c *Cmd, direct bool) (*streams, error) {
 	s := &streams{direct: direct, allowance: newAllowance(c.policy.MaxOutput)}
-	s.losesOffsets = strings.HasPrefix(path.Base(c.policy.Runtime), "runsc")
+	s.losesOffsets = c.policy.Runtime != "" && dialectOf(c.policy.Runtime) == gVisorRuntime
 	// The ends of the Cmd's own pipes go to the command, unless output is counted into them.
 	if s.childEnds = slices.Clone(c.childEnds); s.allowance != nil {
 		s.childEnds, s.lateEnds = nil, c.childEnds

@@ -24,7 +24,7 @@ var (
 		{"126", "The command cannot be executed."},
 		{"127", "The command was not found."},
 		{"128+N", "Signal N ended the command."},
-		{"1", "From jail probe: the policy cannot be enforced. From jail trust: you said no."},
+		{"1", "From jail probe: the policy cannot be enforced. From jail why: it is not allowed. From jail trust: you said no."},
 	}
 	manualFiles = [...]definition{
 		{"jail.toml", "The project's policy, in the current folder or at the top of its repository. Its keys are named like the flags. It needs the approval of jail trust."},

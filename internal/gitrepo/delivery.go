@@ -45,7 +45,6 @@ func (g *Guard) Forget(paths []string) {
 		delete(g.links, path)
 		delete(g.texts, path)
 		delete(g.read.configs, path)
-		delete(g.read.indexes, path)
 		delete(g.read.unread, path)
 		g.hooks = slices.DeleteFunc(g.hooks, func(dir string) bool { return dir == path })
 	}
