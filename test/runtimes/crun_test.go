@@ -3,6 +3,7 @@
 package runtimes
 
 import (
+	"flag"
 	"path/filepath"
 	"regexp"
 	"runtime"
@@ -75,16 +76,27 @@ func TestCrun(t *testing.T) {
 	t.Run("examples", func(t *testing.T) { testExamples(t, g) })
 }
 
-// The guest has no git, so the tests that need it run through runc alone.
+var everyGuarantee = flag.Bool("every-guarantee", false, "run every guarantee test that applies through crun, not a few of each")
+
+// An emulator takes seconds for each container, so by default these are a few of
+// each guarantee's tests. All that apply run through runc. The guest has no git.
 func TestGuaranteesThroughCrun(t *testing.T) {
 	t.Parallel()
 	g := bootWithCrun(t, map[string]string{
 		"guarantees": guest.BuildTest(t, "amd64", "test/guarantees"),
 		"try32":      guest.Build(t, "386", "internal/jailtest/try/standalone"),
 	})
+	chosen := strings.Join([]string{
+		"WritesInside", "WritesNoOther", "WritesToPrivate", "SecretsEnvFiles", "SecretsOnlyStandard", "SecretsInTheEnvironment",
+		"NetworkHostPorts", "NetworkSocketFilesOutside", "ProcessesOnlyTheJails", "ProcessesSharedMemory",
+		"PrivilegeNoCapability", "LifetimeJailIsKilledWhile",
+	}, "|")
+	if *everyGuarantee {
+		chosen = "."
+	}
 	r := g.User(t, `export CI=true JAIL_TEST_BINARY=/usr/local/bin/jail JAIL_TEST_FLAGS='--runtime crun'
 		export JAIL_TEST_LACKS=git JAIL_TEST_TRY32=/usr/local/bin/try32
-		guarantees -test.v -test.timeout 14m -rapid.checks 5 -test.skip '`+notThroughARuntime+`' >log 2>&1
+		guarantees -test.v -test.timeout 14m -rapid.checks 5 -test.run '`+chosen+`' -test.skip '`+notThroughARuntime+`' >log 2>&1
 		status=$?; grep -v -e '^=== ' -e '  --- PASS' log; exit $status`)
 	if t.Log(r.Stdout, r.Stderr); r.Status != 0 || !strings.Contains(r.Stdout, "--- PASS") {
 		t.Errorf("the tests ended with status %d", r.Status)
