@@ -135,7 +135,13 @@ func TestPrivilegeOnlyHarmlessDevices(t *testing.T) {
 		if w.Try("list", "/dev").Expect(t, 0) == harmless {
 			t.Fatal("the control has no other device")
 		}
-		equal(t, "/dev", w.TryIn(grant(), "list", "/dev").Expect(t, 0), harmless)
+		names := w.TryIn(grant(), "list", "/dev").Expect(t, 0)
+		if rest, ok := strings.CutPrefix(names, "core "); ok && strings.Contains(os.Getenv("JAIL_TEST_FLAGS"), "crun") {
+			// crun adds a link to /proc/kcore, which takes a capability to open.
+			w.TryIn(grant(), "read", "/dev/core").Expect(t, unix.EACCES, unix.EPERM, unix.ENOENT)
+			names = rest
+		}
+		equal(t, "/dev", names, harmless)
 
 		// A terminal of the host's is open meanwhile, and must not be listed.
 		cmd := w.TryInCommand(grant(), "list", "/dev/pts")

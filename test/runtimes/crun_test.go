@@ -89,7 +89,7 @@ func TestGuaranteesThroughCrun(t *testing.T) {
 	chosen := strings.Join([]string{
 		"WritesInside", "WritesNoOther", "WritesToPrivate", "SecretsEnvFiles", "SecretsOnlyStandard", "SecretsInTheEnvironment",
 		"NetworkHostPorts", "NetworkSocketFilesOutside", "ProcessesOnlyTheJails", "ProcessesSharedMemory",
-		"PrivilegeNoCapability", "LifetimeJailIsKilledWhile",
+		"PrivilegeNoCapability", "PrivilegeOnlyHarmless", "LifetimeJailIsKilledWhile",
 	}, "|")
 	if *everyGuarantee {
 		chosen = "."
