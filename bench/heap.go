@@ -5,7 +5,6 @@ package main
 import (
 	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"runtime"
@@ -39,25 +38,11 @@ func measureHeap(w *world) ([]comparison, error) {
 
 // startHost starts a [host], and returns the trial that has it launch one jail.
 func (w *world) startHost(heap int) (trial, error) {
-	cmd := w.command(w.role("host", strconv.Itoa(heap))...)
-	requests, err := cmd.StdinPipe()
+	ask, err := w.converse(w.command(w.role("host", strconv.Itoa(heap))...))
 	if err != nil {
 		return nil, err
 	}
-	answers, err := cmd.StdoutPipe()
-	if err != nil {
-		return nil, err
-	}
-	if err := cmd.Start(); err != nil {
-		return nil, err
-	}
-	w.cleanups = append(w.cleanups, func() error { return errors.Join(requests.Close(), cmd.Wait()) })
-	return func() (elapsed time.Duration, err error) {
-		if _, err = fmt.Fprintln(requests); err == nil {
-			_, err = fmt.Fscanln(answers, &elapsed)
-		}
-		return elapsed, err
-	}, nil
+	return ask(""), nil
 }
 
 // host holds a heap of args[0] bytes. For each line of input it runs a jail and

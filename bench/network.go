@@ -43,25 +43,9 @@ func measureNetwork(w *world) ([]comparison, error) {
 		GidMappings: []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}},
 		AmbientCaps: []uintptr{unix.CAP_NET_ADMIN},
 	}
-	requests, err := cmd.StdinPipe()
+	ask, err := w.converse(cmd)
 	if err != nil {
 		return nil, err
-	}
-	answers, err := cmd.StdoutPipe()
-	if err != nil {
-		return nil, err
-	}
-	if err := cmd.Start(); err != nil {
-		return nil, err
-	}
-	w.cleanups = append(w.cleanups, func() error { return errors.Join(requests.Close(), cmd.Wait()) })
-	ask := func(request string) trial {
-		return func() (elapsed time.Duration, err error) {
-			if _, err = fmt.Fprintln(requests, request); err == nil {
-				_, err = fmt.Fscanln(answers, &elapsed)
-			}
-			return elapsed, err
-		}
 	}
 	return []comparison{
 		{what: "download of 256 MiB through --allow-net", subject: ask("jail bulk"), against: "direct loopback", peer: ask("direct bulk"), target: 2},

@@ -21,26 +21,9 @@ func init() {
 
 // measureWarm runs /bin/true from one Go program, in an open jail and by os/exec.
 func measureWarm(w *world) ([]comparison, error) {
-	cmd := w.command(w.role("warm-host")...)
-	requests, err := cmd.StdinPipe()
+	by, err := w.converse(w.command(w.role("warm-host")...))
 	if err != nil {
 		return nil, err
-	}
-	answers, err := cmd.StdoutPipe()
-	if err != nil {
-		return nil, err
-	}
-	if err := cmd.Start(); err != nil {
-		return nil, err
-	}
-	w.cleanups = append(w.cleanups, func() error { return errors.Join(requests.Close(), cmd.Wait()) })
-	by := func(way string) trial {
-		return func() (elapsed time.Duration, err error) {
-			if _, err = fmt.Fprintln(requests, way); err == nil {
-				_, err = fmt.Fscanln(answers, &elapsed)
-			}
-			return elapsed, err
-		}
 	}
 	return []comparison{{what: "warm command", subject: by("jail"), against: "os/exec", peer: by("exec"), target: 1.3}}, nil
 }

@@ -115,3 +115,28 @@ func timeCommand(cmd *exec.Cmd) (time.Duration, error) {
 	}
 	return time.Since(start), nil
 }
+
+// converse starts a command that answers each line of input with a number of
+// nanoseconds, and returns a maker of trials that each send it one line.
+func (w *world) converse(cmd *exec.Cmd) (func(request string) trial, error) {
+	requests, err := cmd.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	answers, err := cmd.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	w.cleanups = append(w.cleanups, func() error { return errors.Join(requests.Close(), cmd.Wait()) })
+	return func(request string) trial {
+		return func() (elapsed time.Duration, err error) {
+			if _, err = fmt.Fprintln(requests, request); err == nil {
+				_, err = fmt.Fscanln(answers, &elapsed)
+			}
+			return elapsed, err
+		}
+	}, nil
+}
