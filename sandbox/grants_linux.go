@@ -61,14 +61,6 @@ func (pl *plan) addGrants() error {
 	return nil
 }
 
-// inFile says in which file and line a bad setting is, if it is in one.
-func inFile(origin string, err error) error {
-	if e, ok := errors.AsType[*SetupError](err); ok && origin != "" {
-		e.What = origin + ": " + e.What
-	}
-	return err
-}
-
 // plantedWayTo says what is at stake, if a link that an earlier run could have
 // planted leads to something that nobody links into a project.
 func (pl *plan) plantedWayTo(t view.Target) string {

@@ -65,11 +65,8 @@ func (p *Policy) load(l *policyfile.Loader, read func(*policyfile.Loader) error)
 		} else {
 			err = next.Set(s.Key.Name, s.Value)
 		}
-		if e, ok := errors.AsType[*SetupError](err); ok {
-			e.What = s.Origin + ": " + e.What
-		}
 		if err != nil {
-			return err
+			return inFile(s.Origin, err)
 		}
 		next.origins[setting{s.Key.Name, s.Value}] = s.Origin
 	}
@@ -78,6 +75,14 @@ func (p *Policy) load(l *policyfile.Loader, read func(*policyfile.Loader) error)
 	}
 	*p = next
 	return nil
+}
+
+// inFile says in which file and line a bad setting is, if it is in one.
+func inFile(origin string, err error) error {
+	if e, ok := errors.AsType[*SetupError](err); ok && origin != "" {
+		e.What = origin + ": " + e.What
+	}
+	return err
 }
 
 // detached returns a copy that can grow without touching the policy's other
