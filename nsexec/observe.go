@@ -4,10 +4,8 @@ package nsexec
 
 import (
 	"errors"
-	"unsafe"
 
 	"github.com/jail/jail/seccomp"
-	"golang.org/x/sys/unix"
 )
 
 // Listener hands over the descriptor on which the plan's Observed filter
@@ -38,23 +36,10 @@ func (s *stage) observe(filter seccomp.Program) error {
 	if filter == "" {
 		return nil
 	}
-	program := unix.SockFprog{
-		Len:    uint16(len(filter) / unix.SizeofSockFilter),
-		Filter: (*unix.SockFilter)(unsafe.Pointer(unsafe.StringData(string(filter)))),
+	fd, err := filter.InstallWithListener()
+	if err != nil {
+		return failed(StepObserve, "", err)
 	}
-	install := func(flags uintptr) (uintptr, unix.Errno) {
-		fd, _, errno := unix.RawSyscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER,
-			unix.SECCOMP_FILTER_FLAG_NEW_LISTENER|flags, uintptr(unsafe.Pointer(&program)))
-		return fd, errno
-	}
-	// From Linux 5.19, a signal need not interrupt a call that the host is looking at.
-	fd, errno := install(unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
-	if errno == unix.EINVAL {
-		fd, errno = install(0)
-	}
-	if errno != 0 {
-		return failed(StepObserve, "", errno)
-	}
-	s.listener = []int{int(fd)}
+	s.listener = []int{fd}
 	return nil
 }
