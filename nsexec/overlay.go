@@ -20,6 +20,11 @@ func (r *root) overlay(m *mount.Entry) (int, error) {
 		return 0, err
 	}
 	defer release(layer)
+	if m.Seed != "" {
+		if err := writeFile(layer, mount.Upper+"/"+m.Seed, m.Data, unix.O_CREAT|unix.O_EXCL, 0o644); err != nil {
+			return 0, err
+		}
+	}
 	options := []option{
 		{"lowerdir", descriptorPath(lower)},
 		{"upperdir", descriptorPath(layer) + "/" + mount.Upper},

@@ -26,22 +26,48 @@ func (pl *plan) addToolchains() error {
 	for _, dir := range tools.Scratch {
 		pl.open = append(pl.open, pl.view.Resolve(dir).Path)
 	}
-
-	if pl.policy.uses(LayerNamespaces) {
-		pl.addMoved(tools.Moved)
+	if !pl.policy.uses(LayerNamespaces) {
+		pl.pointAtToolchains(tools)
+		return nil
 	}
+	pl.addMoved(tools.Moved)
+	pl.addCaches(tools)
+	pl.addStamps(tools.Stamps)
+	return nil
+}
 
+func (pl *plan) addCaches(tools defaults.Tools) {
 	if pl.policy.uses(LayerOverlay) {
 		pl.offer(view.CopyOnWrite, pl.withoutKept(tools))
-		return nil
+		return
 	}
-	if pl.policy.uses(LayerNamespaces) {
-		// Shims stay read-only: emptied, they would let other programs run in their place.
-		pl.offer(view.Scratch, slices.DeleteFunc(pl.withoutKept(tools), func(cache defaults.Entry) bool {
-			return slices.ContainsFunc(tools.ReadOnly, func(tree defaults.Entry) bool { return view.Within(cache.Path, tree.Path) })
-		}))
-		return nil
+	// Shims stay read-only: emptied, they would let other programs run in their place.
+	pl.offer(view.Scratch, slices.DeleteFunc(pl.withoutKept(tools), func(cache defaults.Entry) bool {
+		return slices.ContainsFunc(tools.ReadOnly, func(tree defaults.Entry) bool { return view.Within(cache.Path, tree.Path) })
+	}))
+}
+
+// addStamps spares tools the upkeep whose result would vanish. A folder that
+// outlasts the jail gets no file of jail's.
+func (pl *plan) addStamps(stamps []defaults.Stamp) {
+	for _, stamp := range stamps {
+		folder := pl.view.Resolve(stamp.Folder)
+		name := view.Join(folder.Path, stamp.Name)
+		file := pl.view.Resolve(name)
+		if !pl.view.HasLinks(folder) || file.Path != name || !file.Missing() && !file.Mode.IsRegular() {
+			continue
+		}
+		switch rule := pl.view.Lookup(name); {
+		case rule.Access == view.Scratch:
+			pl.generate(name, stamp.Text, stamp.Reason)
+		case rule.Access == view.CopyOnWrite && rule.Path == folder.Path:
+			rule.Seed, rule.Data = stamp.Name, stamp.Text
+		}
 	}
+}
+
+// pointAtToolchains serves a jail without mounts, whose home is not at its usual path.
+func (pl *plan) pointAtToolchains(tools defaults.Tools) {
 	for _, location := range tools.Locations {
 		if name, value, _ := strings.Cut(location, "="); pl.env.index(name) < 0 {
 			pl.env.set(name, value)
@@ -53,7 +79,6 @@ func (pl *plan) addToolchains() error {
 		return strings.HasPrefix(name, "XDG_") && strings.HasSuffix(name, "_HOME") ||
 			slices.ContainsFunc(tools.Caches, func(cache defaults.Entry) bool { return value != "" && view.Within(cache.Path, value) })
 	})
-	return nil
 }
 
 // addMoved gives tools somewhere to write when their folders are not in the home.

@@ -21,7 +21,7 @@ var toolchains = []toolchain{
 	{name: "Go", root: "$GOROOT", shown: "."},
 	{name: "Go", root: "$GOMODCACHE $GOPATH/pkg/mod ~/go/pkg/mod", caches: "."},
 	{name: "Go", root: "$GOPATH ~/go", caches: "pkg/sumdb"},
-	{name: "Go", root: "$GOCACHE $XDG_CACHE_HOME/go-build", caches: "."},
+	{name: "Go", root: goCache, caches: "."},
 	{name: "goenv", root: "$GOENV_ROOT ~/.goenv", shown: ".", caches: "shims"},
 
 	{name: "rustup", root: "$RUSTUP_HOME ~/.rustup", shown: "toolchains settings.toml"},
@@ -32,7 +32,7 @@ var toolchains = []toolchain{
 	{name: "fnm", root: "~/.fnm", shown: "."},
 	{name: "Volta", root: "$VOLTA_HOME ~/.volta", shown: ".", caches: "."},
 	{name: "nodenv", root: "$NODENV_ROOT ~/.nodenv", shown: ".", caches: "shims"},
-	{name: "npm", root: "$npm_config_cache $NPM_CONFIG_CACHE ~/.npm", caches: "_cacache _npx"},
+	{name: "npm", root: npmFolder, caches: "_cacache _npx"},
 	{name: "npm", root: "$npm_config_prefix $NPM_CONFIG_PREFIX", shown: "lib/node_modules"},
 	{name: "Corepack", root: "$COREPACK_HOME $XDG_CACHE_HOME/node/corepack", caches: "."},
 	{name: "node-gyp", root: "$XDG_CACHE_HOME/node-gyp", caches: "."},
@@ -82,6 +82,12 @@ var toolchains = []toolchain{
 	{name: "version managers", root: "~", settings: ".asdfrc " + versionFiles},
 	{name: "the terminal's description", root: "$TERMINFO ~/.terminfo", shown: "."},
 }
+
+// These roots are in the table of chores too.
+const (
+	goCache   places = "$GOCACHE $XDG_CACHE_HOME/go-build"
+	npmFolder places = "$npm_config_cache $NPM_CONFIG_CACHE ~/.npm"
+)
 
 // versionFiles choose what a shim runs, in their folder and all beneath it.
 const versionFiles names = ".tool-versions .nvmrc .node-version .python-version .ruby-version .java-version .go-version " +

@@ -21,6 +21,8 @@ type Tools struct {
 	// Locations are NAME=VALUE pairs that point each toolchain at its real
 	// place, for a jail whose HOME is elsewhere.
 	Locations []string
+	// Stamps are for the folders that vanish with the jail.
+	Stamps []Stamp
 }
 
 // Toolchains finds the caller's toolchains and their caches.
@@ -40,6 +42,7 @@ func Toolchains(h Host, untrusted func(path string) bool) Tools {
 	s.hideCredentials()
 	s.findScratch()
 	s.findMoved()
+	s.findChores()
 	return s.Tools
 }
 

@@ -45,6 +45,9 @@ type Entry struct {
 	Layer string
 	// Volatile spares an Overlay every sync. Its Layer cannot be mounted again.
 	Volatile bool
+	// Seed, if set, names a file at the top of an Overlay that starts out among
+	// its changes, and holds Data.
+	Seed string
 	// Mode holds the permission bits of a Folder or File.
 	Mode uint32
 	// Create allows making the path and its parents. It is never set for a

@@ -104,6 +104,7 @@ func (r *Rule) entry(above *Rule) mount.Entry {
 		e.Kind = mount.Bind
 	case CopyOnWrite:
 		e.Kind, e.Source, e.Writable = mount.Overlay, r.hostPath(), true
+		e.Seed, e.Data = r.Seed, r.Data
 	case Device:
 		e.Kind, e.Source = mount.Device, r.hostPath()
 	case Hidden, Replaced:

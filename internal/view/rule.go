@@ -59,7 +59,9 @@ type Rule struct {
 	Layer string
 	// Volatile says that Layer is mounted just once, and need not survive a crash.
 	Volatile bool
-	Data     string
+	// Seed, on a CopyOnWrite rule, names a file in it that starts out holding Data.
+	Seed string
+	Data string
 	// Mode holds the permission bits of what the jail makes.
 	Mode uint32
 	// Folder says that the host has a folder at the path.

@@ -97,13 +97,13 @@ func (v *View) Lookup(name string) *Rule {
 func (v *View) Above(r *Rule) *Rule { return v.Lookup(parent(r.Path)) }
 
 // Visible reports whether the jail finds the host's file by the same way.
-func (v *View) Visible(t Target) bool {
-	for _, link := range t.Links {
-		if v.rules[link.Path] == nil && !v.Lookup(link.Path).mirrors() {
-			return false
-		}
-	}
-	return v.Lookup(t.Path).mirrors()
+func (v *View) Visible(t Target) bool { return v.HasLinks(t) && v.Lookup(t.Path).mirrors() }
+
+// HasLinks reports whether the jail has each link on the way to a target.
+func (v *View) HasLinks(t Target) bool {
+	return !slices.ContainsFunc(t.Links, func(link Link) bool {
+		return v.rules[link.Path] == nil && !v.Lookup(link.Path).mirrors()
+	})
 }
 
 // Rules returns the rules, parents first.
