@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"strings"
-	"time"
 )
 
 func init() {
@@ -48,7 +47,7 @@ func measurePeers(w *world) ([]comparison, error) {
 	}
 	offline := func(argv ...string) trial {
 		wrapper := strings.Fields("bwrap --unshare-user --unshare-net --die-with-parent --dev-bind / / --")
-		return func() (time.Duration, error) { return w.timeInside(wrapper, argv...) }
+		return w.timeJob(job{argv: argv}, wrapper)
 	}
 	jail, programs := offline(w.jail, "--rw", w.project, "--", "/bin/true"), w.tools+"/node_modules/.bin/"
 	return []comparison{{

@@ -25,32 +25,44 @@ func stopwatch(argv []string) error {
 	return err
 }
 
-// timeInside times a command under a wrapper, leaving the wrapper's own time out.
-func (w *world) timeInside(wrapper []string, argv ...string) (time.Duration, error) {
-	out, err := w.output(slices.Concat(wrapper, w.role("stopwatch", argv...))...)
-	if err != nil {
-		return 0, err
-	}
-	return time.ParseDuration(strings.TrimSpace(out))
+// A job is work that is timed from inside a jail, which leaves start-up out.
+type job struct {
+	what string
+	argv []string
+	// prepare, if set, is called before each run, off the clock.
+	prepare func() error
 }
 
-// overhead compares a command in jail with the same one unconfined. The clock
-// runs inside the jail, which leaves start-up out. Before each run, and off the
-// clock, it calls prepare unless that is nil.
-func (w *world) overhead(what string, prepare func() error, argv ...string) comparison {
-	under := func(prefix ...string) trial {
-		return func() (time.Duration, error) {
-			if prepare != nil {
-				if err := prepare(); err != nil {
-					return 0, err
-				}
+// jobRounds is the fewest for a job. Its runs differ by more than its target allows.
+const jobRounds = 25
+
+// overhead compares a job in jail with the same one unconfined.
+func (w *world) overhead(j job) comparison {
+	c := w.overheadWith(j)
+	c.target = 1.05
+	return c
+}
+
+// overheadWith does so for a jail with more flags, and so with no target.
+func (w *world) overheadWith(j job, flags ...string) comparison {
+	jailed := slices.Concat([]string{w.jail, "--rw", w.project, "--ro", w.self}, flags, []string{"--"})
+	return comparison{what: j.what, subject: w.timeJob(j, jailed), against: "unconfined", peer: w.timeJob(j, nil), rounds: jobRounds}
+}
+
+func (w *world) timeJob(j job, wrapper []string) trial {
+	return func() (time.Duration, error) {
+		if j.prepare != nil {
+			if err := j.prepare(); err != nil {
+				return 0, err
 			}
-			return w.timeInside(prefix, argv...)
 		}
-	}
-	return comparison{
-		what: what, subject: under(w.jail, "--rw", w.project, "--ro", w.self, "--"),
-		against: "unconfined", peer: under(),
-		target: 1.05,
+		var messages strings.Builder // jail warns of --without at every run
+		cmd := w.command(slices.Concat(wrapper, w.role("stopwatch", j.argv...))...)
+		cmd.Stderr = &messages
+		out, err := cmd.Output()
+		if err != nil {
+			return 0, fmt.Errorf("%s: %w\n%s", cmd, err, &messages)
+		}
+		return time.ParseDuration(strings.TrimSpace(string(out)))
 	}
 }
