@@ -5,13 +5,11 @@ import (
 	"io/fs"
 	"math/rand/v2"
 	"os"
-	"path"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
 
-	"github.com/jail/jail/internal/view"
 	"github.com/jail/jail/sandbox"
 )
 
@@ -57,14 +55,7 @@ func (in *invocation) checkReportApart() error {
 	if in.report == "" || in.policy.Audit == "" {
 		return nil
 	}
-	cwd, _ := os.Getwd() // without one, a relative path is refused later
-	resolve := func(name string) string {
-		if !path.IsAbs(name) {
-			name = cwd + "/" + name
-		}
-		return new(view.Resolver).Resolve(name).Path
-	}
-	if resolve(in.report) == resolve(in.policy.Audit) {
+	if resolve(in.report).Path == resolve(in.policy.Audit).Path {
 		return &usageError{"cannot write the report " + in.report + ": it would replace the audit log", "give --report a file of its own"}
 	}
 	return nil
@@ -74,28 +65,32 @@ func newReport(name string, writable []string) (*report, error) {
 	if name == "" {
 		return nil, nil
 	}
-	if link := view.LinkOutOf(writable, filepath.Dir(name)); link != "" {
-		return nil, &usageError{"cannot write the report " + name + ": the link " + link + " leads out of a writable grant", "if you mean that, name its target"}
-	}
 	r := &report{name: name, record: record{Version: 1, Layers: []sandbox.Layer{}, Notices: []sandbox.Notice{}}}
-	info, err := os.Lstat(name)
+	return r, r.explain(r.open(writable))
+}
+
+func (r *report) open(writable []string) error {
+	info, err := os.Lstat(r.name)
 	special := err == nil && info.Mode().Type()&^fs.ModeSymlink != 0
-	if special || strings.HasPrefix(name, "/dev/fd/") || strings.HasPrefix(name, "/dev/std") || strings.HasPrefix(name, "/proc/") {
-		r.file, err = os.OpenFile(name, os.O_WRONLY|os.O_APPEND, 0)
-	} else if r.folder, err = os.OpenRoot(filepath.Dir(name)); err == nil {
-		err = r.replace(nil)
+	if special || strings.HasPrefix(r.name, "/dev/fd/") || strings.HasPrefix(r.name, "/dev/std") || strings.HasPrefix(r.name, "/proc/") {
+		return usePlace(r.name, writable, func(place string) (err error) {
+			r.file, err = os.OpenFile(place, os.O_WRONLY|os.O_APPEND, 0)
+			return err
+		})
 	}
-	return r, r.explain(err)
+	return usePlace(filepath.Dir(r.name), writable, func(place string) (err error) {
+		if r.folder, err = os.OpenRoot(place); err != nil {
+			return err
+		}
+		return r.replace(nil)
+	})
 }
 
 func (r *report) explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	if e, ok := errors.AsType[*fs.PathError](err); ok {
-		err = e.Err
-	}
-	return &sandbox.SetupError{What: "cannot write the report " + r.name, Err: err, Hint: "give --report a file in a folder that you can write"}
+	return placeError("cannot write the report "+r.name, err, "give --report a file in a folder that you can write")
 }
 
 func (r *report) note(n sandbox.Notice) {

@@ -12,7 +12,7 @@ func runCommand(ctx context.Context, in *invocation) (int, error) {
 	if err := in.checkReportApart(); err != nil {
 		return 0, err
 	}
-	report, err := newReport(in.report, in.policy.ReadWrite)
+	report, err := newReport(in.report, append([]string{in.policy.Home}, in.policy.ReadWrite...))
 	if err != nil {
 		return 0, err
 	}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/jail/jail/cmd/jail/internal/warm"
 	"github.com/jail/jail/internal/terminal"
-	"github.com/jail/jail/internal/view"
 	"github.com/jail/jail/sandbox"
 	"golang.org/x/sys/unix"
 )
@@ -47,12 +46,7 @@ func runExec(_ context.Context, in *invocation) (int, error) {
 		writable, unreachable = warm.Writable(in.operands[0])
 	}
 	for _, s := range in.settings {
-		if s.name == "env-file" {
-			if link := view.LinkOutOf(writable, s.value); link != "" {
-				return 0, &usageError{"cannot read the variables in " + s.value + ": the link " + link + " leads out of a writable grant", "if you mean that, name its target"}
-			}
-		}
-		if err := in.policy.Set(s.name, s.value); err != nil {
+		if err := in.setForExec(s.name, s.value, writable); err != nil {
 			return 0, err
 		}
 	}
@@ -72,6 +66,23 @@ func runExec(_ context.Context, in *invocation) (int, error) {
 	}
 	mimicSignal(result.Signal)
 	return result.Status(), nil
+}
+
+// setForExec applies a flag of exec's. Unlike a jail's own file of variables,
+// one that is named here has been open to the jail's commands.
+func (in *invocation) setForExec(name, value string, writable []string) error {
+	if name != "env-file" {
+		return in.policy.Set(name, value)
+	}
+	err := usePlace(value, writable, func(place string) error { return in.policy.Set(name, place) })
+	if err == nil {
+		return nil
+	}
+	hint := "--env-file takes a file of NAME=VALUE lines"
+	if e, ok := errors.AsType[*sandbox.SetupError](err); ok {
+		err, hint = e.Err, e.Hint
+	}
+	return placeError("cannot read the variables in "+value, err, hint)
 }
 
 func execute(in *invocation, report *report) (*sandbox.Result, error) {

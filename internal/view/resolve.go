@@ -108,21 +108,3 @@ func (r *Resolver) step(dir, part string, depth int) Target {
 	r.seen[name] = t
 	return t
 }
-
-// LinkOutOf returns a link by which a path leaves one of some folders, or "".
-// All of them may be relative to the current directory.
-func LinkOutOf(folders []string, name string) string {
-	var r Resolver
-	cwd, _ := os.Getwd() // without one, a relative path leads nowhere
-	from := r.Resolve(cwd).Path
-	t := r.walk(from, name, 0)
-	for _, folder := range folders {
-		top := r.walk(from, folder, 0).Path
-		for _, link := range t.Links {
-			if Within(link.Path, top) && !Within(t.Path, top) {
-				return link.Path
-			}
-		}
-	}
-	return ""
-}

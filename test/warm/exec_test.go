@@ -31,7 +31,7 @@ func TestStatuses(t *testing.T) {
 		t.Errorf("reported %+v", report)
 	}
 	w.Symlink(w.Outside, "planted")
-	want(t, w.Jail("exec", name, "--report", "planted/r.json", "--", "true"), 125, "", "leads out of a writable grant")
+	want(t, w.Jail("exec", name, "--report", "planted/r.json", "--", "true"), 125, "", "is in a writable grant")
 }
 
 func TestEveryByteSurvives(t *testing.T) {
@@ -138,8 +138,16 @@ func TestDeathOfAClientKillsItsCommandOnly(t *testing.T) {
 func TestAPlantedEnvFileIsNotRead(t *testing.T) {
 	w := jailtest.New(t)
 	secret := w.Write(w.Outside+"/keys", "KEY=made-up\n")
+	w.Write(".env", "KEY=hidden\n")
 	start(t, w, name, "--rw", ".")
 	w.Jail("exec", name, "--", "ln", "-s", secret, "vars").OK(t)
-	want(t, w.Jail("exec", name, "--env-file", "vars", "--", "printenv", "KEY"), 125, "", "leads out of a writable grant")
+	want(t, w.Jail("exec", name, "--env-file", "vars", "--", "printenv", "KEY"), 125, "", "is in a writable grant")
 	want(t, w.Jail("exec", name, "--env-file", secret, "--", "printenv", "KEY"), 0, "made-up\n")
+
+	w.Jail("exec", name, "--", "ln", "-sf", ".env", "vars").OK(t)
+	want(t, w.Jail("exec", name, "--env-file", "vars", "--", "printenv", "KEY"), 125, "", "is in a writable grant", w.Path(".env"))
+	want(t, w.Jail("exec", name, "--env-file", ".env", "--", "printenv", "KEY"), 0, "hidden\n")
+	want(t, w.Jail("exec", name, "--env-file", "missing", "--", "true"), 125, "", "variables in missing: no such file")
+	piped := jailtest.JailArgv(t, "exec", name, "--env-file", "/dev/stdin", "--", "printenv", "KEY")
+	want(t, w.Run(append([]string{"sh", "-c", `echo KEY=piped | "$@"`, "sh"}, piped...)...), 0, "piped\n")
 }

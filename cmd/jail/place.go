@@ -1,0 +1,64 @@
+package main
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"strings"
+
+	"github.com/jail/jail/internal/view"
+	"github.com/jail/jail/sandbox"
+)
+
+// A plantedLink is on the way to a path, and lies where a command can write.
+type plantedLink struct{ link, target string }
+
+func (e *plantedLink) Error() string { return "the link " + e.link + " is in a writable grant" }
+
+// usePlace calls use with a name for a path that jail itself is to read or write.
+// No command can choose where that leads, neither an earlier one nor one that is
+// running. The name is good until use returns.
+func usePlace(name string, writable []string, use func(place string) error) error {
+	t := resolve(name)
+	byDescriptor := false
+	for _, link := range t.Links {
+		for _, folder := range writable {
+			if folder != "" && view.Within(link.Path, resolve(folder).Path) {
+				return &plantedLink{link.Path, t.Path}
+			}
+		}
+		byDescriptor = byDescriptor || view.Within(link.Path, "/proc")
+	}
+	if byDescriptor { // as /dev/stdin is: the link's text need not be a path
+		return use(name)
+	}
+	return useWithoutLinks(t.Path, use)
+}
+
+// resolve follows a path as a flag spells it.
+func resolve(name string) view.Target {
+	var r view.Resolver
+	if home := os.Getenv("HOME"); path.IsAbs(home) && (name == "~" || strings.HasPrefix(name, "~/")) {
+		name = home + name[1:]
+	} else if !path.IsAbs(name) {
+		cwd, err := os.Getwd()
+		if err != nil {
+			return view.Target{Path: name, Err: err}
+		}
+		// The links that led here are no part of the path.
+		name = r.Resolve(cwd).Path + "/" + name
+	}
+	return r.Resolve(name)
+}
+
+// placeError words a failure of [usePlace].
+func placeError(what string, err error, hint string) error {
+	if e, ok := errors.AsType[*fs.PathError](err); ok {
+		err = e.Err
+	}
+	if e, ok := errors.AsType[*plantedLink](err); ok {
+		hint = "a command may have made it; if you mean its target, name " + e.target
+	}
+	return &sandbox.SetupError{What: what, Err: err, Hint: hint}
+}
