@@ -4,10 +4,10 @@
 package proctree
 
 import (
-	"bytes"
 	"os"
 	"strconv"
 
+	"github.com/jail/jail/internal/procstat"
 	"golang.org/x/sys/unix"
 )
 
@@ -82,18 +82,6 @@ func read(name string) (p Process, ok bool) {
 	if err != nil {
 		return p, false
 	}
-	stat, err := os.ReadFile("/proc/" + name + "/stat")
-	if err != nil {
-		return p, false
-	}
-	// The fields follow the program's name, which may itself hold anything.
-	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
-	field := func(number int) int { // as proc_pid_stat(5) numbers them
-		if number-3 >= len(fields) {
-			return 0
-		}
-		n, _ := strconv.Atoi(string(fields[number-3]))
-		return n
-	}
-	return Process{PID: pid, parent: field(4), session: field(6)}, true
+	st, err := procstat.Read(pid)
+	return Process{PID: pid, parent: st.Parent, session: st.Session}, err == nil
 }

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jail/jail/internal/procstat"
 	"golang.org/x/sys/unix"
 )
 
@@ -72,23 +73,17 @@ func Wait(ctx context.Context, dir string) error {
 // identify returns what tells a process from any other that gets its id, or ""
 // if it has ended.
 func identify(pid int) (string, error) {
-	// These are fields 3, 20 and 22 of proc_pid_stat(5), counted from after the name.
-	const state, threads, started = 0, 17, 19
-	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	st, err := procstat.Read(pid)
 	// Under hidepid, the last is what becomes of another user's process.
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ESRCH) || errors.Is(err, fs.ErrPermission) {
 		return "", nil
 	} else if err != nil {
 		return "", err
 	}
-	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
-	if len(fields) <= started {
-		return "", fmt.Errorf("cannot read the state of process %d", pid)
-	}
 	// The last thread to exit is the one that waits for the PID namespace to empty.
-	if exited := fields[state] == "Z" || fields[state] == "X"; exited && (fields[threads] == "1" || fields[threads] == "0") {
+	if (st.State == 'Z' || st.State == 'X') && st.Threads <= 1 {
 		return "", nil
 	}
 	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // some containers hide it; the start time is nearly enough
-	return fmt.Sprintf("%d %s %.8s", pid, fields[started], boot), nil
+	return fmt.Sprintf("%d %d %.8s", pid, st.Started, boot), nil
 }

@@ -3,11 +3,11 @@
 package terminal
 
 import (
-	"bytes"
 	"os"
 	"strconv"
 	"strings"
 
+	"github.com/jail/jail/internal/procstat"
 	"golang.org/x/sys/unix"
 )
 
@@ -15,28 +15,31 @@ import (
 // process. That is not known once the leader has ended, or without /proc.
 func Descends(group int) (descends, known bool) {
 	for pid := group; pid != os.Getpid(); {
-		st := readStat(pid)
-		if st == nil {
+		st, err := procstat.Read(pid)
+		if err != nil {
 			return false, pid != group
 		}
-		pid = st.number(fieldParent)
+		pid = st.Parent
 	}
 	return true, true
 }
 
 // Awaited reports whether a descendant of this process has been stopped for
 // using the controlling terminal, while its parent in the same group has not.
-func Awaited() bool { return awaitedBeneath(os.Getpid(), readStat(os.Getpid())) }
+func Awaited() bool {
+	st, err := procstat.Read(os.Getpid())
+	return err == nil && awaitedBeneath(os.Getpid(), st)
+}
 
-func awaitedBeneath(pid int, parent stat) bool {
+func awaitedBeneath(pid int, parent procstat.Stat) bool {
 	for _, child := range children(pid) {
-		st := readStat(child)
-		if st == nil || st.number(fieldSession) != parent.number(fieldSession) {
+		st, err := procstat.Read(child)
+		if err != nil || st.Session != parent.Session {
 			continue
 		}
-		sig := unix.Signal(st.number(fieldExitCode))
-		waits := st[0] == "T" && (sig == unix.SIGTTIN || sig == unix.SIGTTOU)
-		if waits && st.number(fieldGroup) == parent.number(fieldGroup) || !waits && awaitedBeneath(child, st) {
+		sig := unix.Signal(st.ExitCode)
+		waits := st.State == 'T' && (sig == unix.SIGTTIN || sig == unix.SIGTTOU)
+		if waits && st.Group == parent.Group || !waits && awaitedBeneath(child, st) {
 			return true
 		}
 	}
@@ -57,34 +60,4 @@ func children(pid int) (pids []int) {
 		}
 	}
 	return pids
-}
-
-// A stat holds the fields of /proc/PID/stat, from the state on.
-type stat []string
-
-// The fields, as proc_pid_stat(5) numbers them.
-const (
-	fieldState    = 3
-	fieldParent   = 4
-	fieldGroup    = 5
-	fieldSession  = 6
-	fieldExitCode = 52 // for a stopped process, the signal
-)
-
-// readStat returns nil for a process that cannot be seen.
-func readStat(pid int) stat {
-	text, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
-	if err != nil || len(text) == 0 {
-		return nil
-	}
-	// The state follows the name, which may hold anything.
-	return strings.Fields(string(text[bytes.LastIndexByte(text, ')')+1:]))
-}
-
-func (st stat) number(field int) int {
-	if field-fieldState >= len(st) {
-		return 0
-	}
-	n, _ := strconv.Atoi(st[field-fieldState])
-	return n
 }
