@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jail/jail/internal/policyfile"
 	"github.com/jail/jail/internal/userdirs"
 	"github.com/jail/jail/sandbox"
 )
@@ -62,7 +63,7 @@ func openJails() completion {
 }
 
 func profileNames() []string {
-	names := []string{"claude", "codex"}
+	names := policyfile.BuiltInProfiles()
 	entries, _ := os.ReadDir(userdirs.Config(os.Getenv("HOME")))
 	for _, entry := range entries {
 		if name, ok := strings.CutSuffix(entry.Name(), ".toml"); ok && !slices.Contains(names, name) {

@@ -148,10 +148,9 @@ func (in *invocation) respell(file *learnedFile, key policyfile.Key, value strin
 		}
 		// As a flag it is matched in each grant too, and in a file only beside that.
 		var globs []string
-		escape := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `{`, `\{`)
 		for _, dir := range slices.Concat([]string{"."}, in.policy.ReadWrite, in.policy.ReadOnly) {
 			if info, err := os.Stat(dir); err != nil || info.IsDir() {
-				globs = append(globs, escape.Replace(file.spell(dir))+"/"+value)
+				globs = append(globs, policyfile.EscapeGlob(file.spell(dir))+"/"+value)
 			}
 		}
 		return globs

@@ -5,7 +5,8 @@ import (
 	"strings"
 )
 
-var builtInNames = [...]string{"claude", "codex"}
+// BuiltInProfiles returns the names of the profiles that need no file.
+func BuiltInProfiles() []string { return []string{"claude", "codex"} }
 
 // builtIn returns the text of a built-in profile.
 func builtIn(name string) (text string, ok bool) {

@@ -104,7 +104,7 @@ func (l *Loader) LoadProfile(name string) error {
 }
 
 func (l *Loader) unknownProfile(name string) error {
-	names := slices.Clone(builtInNames[:])
+	names := BuiltInProfiles()
 	entries, _ := os.ReadDir(l.Profiles) // with no folder there are only the built-in ones
 	for _, entry := range entries {
 		if own, ok := strings.CutSuffix(entry.Name(), ".toml"); ok && !slices.Contains(names, own) {

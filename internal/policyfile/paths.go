@@ -30,10 +30,14 @@ func (l *Loader) place(s Setting, dir string) string {
 	name := Absolute(s.Value, dir, l.Home)
 	if isGlob && strings.ContainsAny(name, globSigns) {
 		// The names of the folders are no part of the pattern.
-		escape := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`, `{`, `\{`, `}`, `\}`)
-		return Absolute(s.Value, escape.Replace(dir), escape.Replace(l.Home))
+		return Absolute(s.Value, EscapeGlob(dir), EscapeGlob(l.Home))
 	}
 	return name
+}
+
+// EscapeGlob returns a pattern that matches only name.
+func EscapeGlob(name string) string {
+	return strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`, `{`, `\{`, `}`, `\}`).Replace(name)
 }
 
 // Absolute returns a path that may be relative to dir, or start with ~ for home.
