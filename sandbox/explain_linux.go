@@ -56,8 +56,8 @@ func (pl *plan) addExplain() error {
 // attach comes before the jail is built, so that the report comes after the
 // other checks at its end.
 func (e *explainer) attach(s *session) error {
-	if s.network != nil {
-		s.network.observers = append(s.network.observers, e.sawNetwork)
+	if n := s.plan.network; n != nil {
+		n.observers = append(n.observers, e.sawNetwork)
 	}
 	s.meters = append(s.meters, func() func(*Result) {
 		return func(r *Result) { e.failed.CompareAndSwap(false, r.Status() != 0) }

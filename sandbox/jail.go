@@ -49,4 +49,9 @@ type launch struct {
 	exported bool
 	// started, if set, is called once the jail's first process exists.
 	started func()
+	// callerExits says that the program has no more to do once the command has ended.
+	callerExits bool
 }
+
+// oneShot reports whether the jail is for one command, whose files it holds.
+func (l launch) oneShot() bool { return len(l.files) > 0 }

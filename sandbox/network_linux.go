@@ -220,7 +220,6 @@ func (p publishedPort) String() string {
 
 // open starts the gateway.
 func (n *network) open(s *session) error {
-	s.network = n
 	n.observers = append(n.observers, (&refusals{policy: s.plan.policy}).note)
 	n.config.Report = func(e egress.Event) {
 		for _, observe := range n.observers {
@@ -255,7 +254,7 @@ func (n *network) open(s *session) error {
 }
 
 func (s *session) allow(host string) error {
-	n, what := s.network, "cannot allow "+host
+	n, what := s.plan.network, "cannot allow "+host
 	if strings.HasPrefix(host, "@") {
 		return refuse(what, "a preset also brings settings, which an open jail cannot take", "start the jail with --allow-net "+host)
 	}

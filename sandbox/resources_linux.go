@@ -76,7 +76,7 @@ func (pl *plan) checkHolding() error {
 // meterOf compares the jail's usage at the start of a command with that at its
 // end. Commands that run at once share the limits, and so the blame.
 func (pl *plan) meterOf(usage func() cgroup.Usage) meter {
-	alone := pl.launch.files != nil
+	alone := pl.launch.oneShot()
 	return func() func(*Result) {
 		before := usage()
 		return func(result *Result) {

@@ -65,7 +65,7 @@ func (r *run) enter(c *Cmd) (err error) {
 		l := launch{files: r.streams.files, terminal: r.job.hasTerminal()}
 		// A runtime can take long to start, and a signal has to be able to end that.
 		if r.job != nil && c.policy.Runtime == "" {
-			l.started = r.job.listen
+			l.started, l.callerExits = r.job.listen, true
 		}
 		if r.session, err = open(c.ctx, c.policy, l); err != nil {
 			return err

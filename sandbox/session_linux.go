@@ -17,8 +17,6 @@ import (
 type session struct {
 	plan *plan
 	jail *nsexec.Jail
-	// network is nil unless something may cross between the jail's and the host's.
-	network *network
 
 	built  func() error // waits for the set-up, and says how it went
 	meters []meter
@@ -105,20 +103,18 @@ func (s *session) build() error {
 	s.built = s.jail.BeginSetUp(pl.Plan, pl.launch.files)
 	s.undo = append(s.undo, pl.checkAfterRun)
 	// If only a command is left to do, it is sent at once, to be there in time.
-	if len(pl.launch.files) > 0 && len(pl.after)+len(pl.notices) == 0 && pl.audit == nil {
+	if pl.launch.oneShot() && len(pl.after)+len(pl.notices) == 0 && pl.audit == nil {
 		return nil
 	}
 	return s.built()
 }
 
-// awaitTeardown waits for the kernel to take the jail's mounts down.
+// awaitTeardown waits for the kernel to take the jail's mounts down. The session
+// has had the only error that there can be, from Empty.
 func (s *session) awaitTeardown() error {
-	// The session has had the error from Empty.
-	switch {
-	case s.jail == nil:
-	case s.mayLeaveTeardown():
+	if s.mayLeaveTeardown() {
 		go func() { _, _ = s.jail.Close() }()
-	default:
+	} else {
 		_, _ = s.jail.Close()
 	}
 	return nil
@@ -129,7 +125,7 @@ func (s *session) awaitTeardown() error {
 // somebody to reap it, which a container's PID 1 may never do.
 func (s *session) mayLeaveTeardown() bool {
 	const machinesOwn = "pid:[4026531836]" // PROC_PID_INIT_INO
-	if s.plan == nil || s.plan.launch.started == nil || len(s.plan.before)+len(s.plan.after) > 0 {
+	if !s.plan.launch.callerExits || len(s.plan.before)+len(s.plan.after) > 0 {
 		return false
 	}
 	namespace, _ := os.Readlink("/proc/self/ns/pid")
@@ -161,7 +157,10 @@ func (s *session) close() error {
 		for _, undo := range slices.Backward(s.undo) {
 			errs = append(errs, undo())
 		}
-		s.closed = errors.Join(append(errs, s.awaitTeardown())...)
+		if s.jail != nil && s.built == nil {
+			_, _ = s.jail.Close() // it was never built, so its teardown is not among the rest
+		}
+		s.closed = errors.Join(errs...)
 	})
 	return s.closed
 }
