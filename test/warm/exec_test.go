@@ -151,3 +151,10 @@ func TestAPlantedEnvFileIsNotRead(t *testing.T) {
 	piped := jailtest.JailArgv(t, "exec", name, "--env-file", "/dev/stdin", "--", "printenv", "KEY")
 	want(t, w.Run(append([]string{"sh", "-c", `echo KEY=piped | "$@"`, "sh"}, piped...)...), 0, "piped\n")
 }
+
+func TestAnEnvFilePlantedInTheKeptHomeIsNotRead(t *testing.T) {
+	w := jailtest.New(t)
+	start(t, w, name, "--home", "kept")
+	w.Jail("exec", name, "--", "sh", "-c", `ln -s "$0" ~/vars`, w.Write(w.Outside+"/keys", "KEY=made-up\n")).OK(t)
+	want(t, w.Jail("exec", name, "--env-file", "kept/vars", "--", "printenv", "KEY"), 125, "", "is in a writable grant")
+}

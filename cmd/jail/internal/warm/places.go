@@ -3,20 +3,24 @@
 package warm
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 
+	"github.com/jail/jail/internal/policyfile"
+	"github.com/jail/jail/internal/userdirs"
 	"github.com/jail/jail/internal/view"
 	"github.com/jail/jail/sandbox"
 )
 
-// places decides where a command starts. That is a convenience, and no guard:
-// the jail refuses a folder that it does not have.
+// places are the folders of a jail. Choosing among them where a command starts is
+// a convenience, and no guard: the jail refuses a folder that it does not have.
 type places struct {
 	// folder is the one that a listing shows.
 	folder string
-	// writable are the first of the grants.
-	grants, writable []string
+	grants []string
+	// writable are the host's folders that commands can change.
+	writable []string
 	// follow says that commands start in the client's folder, if it is granted.
 	follow bool
 }
@@ -26,8 +30,14 @@ func newPlaces(policy sandbox.Policy) places {
 	for _, grant := range slices.Concat(policy.ReadWrite, policy.ReadOnly) {
 		p.grants = append(p.grants, realPath(grant))
 	}
-	p.writable = p.grants[:len(policy.ReadWrite)]
+	home := os.Getenv("HOME")
+	for _, name := range append([]string{policy.Home}, policy.ReadWrite...) {
+		if name != "" {
+			p.writable = append(p.writable, policyfile.Absolute(name, realPath("."), home))
+		}
+	}
 	if policy.Worktree != "" {
+		p.writable = append(p.writable, userdirs.State(home))
 		p.folder = realPath(".")
 	} else if len(p.grants) > 0 {
 		p.folder = p.grants[0]
