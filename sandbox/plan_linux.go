@@ -59,7 +59,7 @@ type plan struct {
 func blankPlan(p Policy, l launch) *plan {
 	pl := &plan{policy: p, launch: l, view: view.New(), writableTops: map[string]bool{}}
 	pl.cwd, _ = os.Getwd() // only a relative path needs it
-	pl.host = defaults.Host{Env: os.Environ(), Root: os.Getuid() == 0}
+	pl.host = defaults.Host{Dir: pl.cwd, Env: os.Environ(), Root: os.Getuid() == 0}
 	return pl
 }
 

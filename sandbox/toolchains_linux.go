@@ -27,24 +27,40 @@ func (pl *plan) addToolchains() error {
 		pl.open = append(pl.open, pl.view.Resolve(dir).Path)
 	}
 	if !pl.policy.uses(LayerNamespaces) {
+		pl.offer(view.ReadOnly, tools.Cached)
 		pl.pointAtToolchains(tools)
 		return nil
 	}
 	pl.addMoved(tools.Moved)
 	pl.addCaches(tools)
-	pl.addStamps(tools.Stamps)
+	if !pl.launch.exported { // a configuration cannot hold files
+		pl.addStamps(tools.Stamps)
+	}
 	return nil
 }
 
 func (pl *plan) addCaches(tools defaults.Tools) {
-	if pl.policy.uses(LayerOverlay) {
-		pl.offer(view.CopyOnWrite, pl.withoutKept(tools))
-		return
+	caches, access := pl.withoutKept(tools.Caches), view.CopyOnWrite
+	if !pl.policy.uses(LayerOverlay) {
+		// Shims stay read-only: emptied, they would let other programs run in their place.
+		caches, access = outside(caches, slices.Concat(tools.ReadOnly, tools.Whole)), view.Scratch
 	}
-	// Shims stay read-only: emptied, they would let other programs run in their place.
-	pl.offer(view.Scratch, slices.DeleteFunc(pl.withoutKept(tools), func(cache defaults.Entry) bool {
-		return slices.ContainsFunc(tools.ReadOnly, func(tree defaults.Entry) bool { return view.Within(cache.Path, tree.Path) })
+	// So would the programs in a cache that is emptied or left out.
+	pl.offer(access, slices.DeleteFunc(caches, func(cache defaults.Entry) bool {
+		return access == view.Scratch && slices.ContainsFunc(tools.Cached, func(e defaults.Entry) bool { return e.Path == cache.Path })
 	}))
+	for _, e := range tools.Cached {
+		if !pl.view.Visible(pl.view.Resolve(e.Path)) {
+			pl.offer(view.ReadOnly, []defaults.Entry{e})
+		}
+	}
+}
+
+// outside leaves out the entries that lie in one of some trees.
+func outside(entries, trees []defaults.Entry) []defaults.Entry {
+	return slices.DeleteFunc(entries, func(e defaults.Entry) bool {
+		return slices.ContainsFunc(trees, func(tree defaults.Entry) bool { return view.Within(e.Path, tree.Path) })
+	})
 }
 
 // addStamps spares tools the upkeep whose result would vanish. A folder that
@@ -92,8 +108,8 @@ func (pl *plan) addMoved(folders []defaults.Entry) {
 
 // withoutKept leaves out the caches that a kept home is there to keep. One that
 // lies in a toolchain's read-only tree cannot be kept.
-func (pl *plan) withoutKept(tools defaults.Tools) []defaults.Entry {
-	return slices.DeleteFunc(tools.Caches, func(cache defaults.Entry) bool {
+func (pl *plan) withoutKept(caches []defaults.Entry) []defaults.Entry {
+	return slices.DeleteFunc(caches, func(cache defaults.Entry) bool {
 		name := pl.view.Resolve(cache.Path).Path
 		return pl.keptHome != "" && view.Within(name, pl.realHome) && pl.view.Lookup(name).Access != view.ReadOnly
 	})

@@ -58,6 +58,9 @@ func (pl *plan) whyPath(name string) (*Answer, error) {
 	if host := pl.view.Resolve(place.Path); host.Mode&fs.ModeSocket != 0 {
 		op = reach.Connect
 	}
+	if rule.Access == view.Scratch && rule.Path != place.Path {
+		place.Exists = false // at most the jail has a folder of that name, on the way to something else
+	}
 	refusal, refused := tree.Judge(place, op)
 	switch {
 	case errors.Is(place.Broken, fs.ErrPermission):

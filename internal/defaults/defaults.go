@@ -26,6 +26,8 @@ type Entry struct {
 type Host struct {
 	// Home is the caller's home folder, or empty if there is none.
 	Home string
+	// Dir is the caller's working folder, or empty if it has been removed.
+	Dir string
 	// Env is the caller's environment. Of two equal names the last counts.
 	Env []string
 	// Root says that the caller's uid is 0, which owns the system's secrets.
@@ -169,6 +171,10 @@ func join(dir, name string) string {
 func beneath(path, dir string) bool {
 	rest, ok := strings.CutPrefix(path, dir)
 	return ok && dir != "" && (rest == "" || rest[0] == '/' || dir == "/")
+}
+
+func beneathAny(path string, dirs []string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return beneath(path, dir) })
 }
 
 // add appends e unless its path is already listed.

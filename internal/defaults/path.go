@@ -40,6 +40,9 @@ func (s *survey) searchPath() {
 func (s *survey) pathFolders() (folders []string) {
 	wsl := s.host.getenv("WSL_DISTRO_NAME") != ""
 	for dir := range strings.SplitSeq(s.host.getenv("PATH"), ":") {
+		if rest, ok := strings.CutPrefix(dir, "~/"); ok && s.host.Home != "" { // bash expands it at each search
+			dir = join(s.host.Home, rest)
+		}
 		dir = filepath.Clean(dir)
 		// Windows programs cannot start in a jail, and their drives are slow to ask.
 		windows := wsl && strings.HasPrefix(dir, "/mnt/") && strings.Index(dir[len("/mnt/"):], "/") == 1
@@ -70,7 +73,7 @@ func (s *survey) followLinks(dir string) {
 	}
 }
 
-// hideDotEnvs is for a folder of scripts that keep their secrets beside them.
+// hideDotEnvs is for a folder whose programs keep their secrets beside them.
 func (s *survey) hideDotEnvs(dir string) {
 	for _, e := range s.disk.list(dir) {
 		if e.Type().IsRegular() && isDotEnv(e.Name()) {
@@ -82,7 +85,7 @@ func (s *survey) hideDotEnvs(dir string) {
 // showProgram shows an executable file and the prefix that it is installed in.
 func (s *survey) showProgram(path string) {
 	r, ok := s.admit(path)
-	if !ok || !r.kind.IsRegular() || r.within(s.isVisible) && !s.inVenv(r.real) || !permits(r.real, 0o111) {
+	if !ok || !r.kind.IsRegular() || r.within(s.isShown) && !s.inVenv(r.real) || !permits(r.real, 0o111) {
 		return
 	}
 	s.showPrefix(filepath.Dir(r.real))
@@ -121,6 +124,7 @@ func (s *survey) showPrefix(dir string) (closed bool) {
 	for _, m := range markers {
 		if s.disk.exists(join(prefix, m.path)) {
 			s.showParts(prefix, m.parts, "files of "+m.product)
+			s.hideDotEnvs(prefix) // a project can be made to look like a product
 			return m.closed
 		}
 	}
@@ -141,9 +145,5 @@ func (s *survey) showParts(prefix string, parts names, reason string) {
 			s.show(Entry{join(prefix, name), reason})
 		}
 	}
-	for name := range prefixSettings.all() {
-		if path := join(prefix, name); s.isVisible(path) {
-			s.hideIfSecret(path)
-		}
-	}
+	s.hideLogins(prefix)
 }

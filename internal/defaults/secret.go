@@ -26,7 +26,7 @@ func SecretVariable(variable string) bool {
 }
 
 func secretName(name string) bool {
-	name = strings.ToLower(name)
+	name = strings.ReplaceAll(strings.ToLower(name), "tokeniz", "") // as in TOKENIZERS_PARALLELISM
 	for word := range secretWords.all() {
 		if strings.Contains(name, word) {
 			return true

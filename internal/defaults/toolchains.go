@@ -24,7 +24,7 @@ var toolchains = []toolchain{
 	{name: "Go", root: goCache, caches: "."},
 	{name: "goenv", root: "$GOENV_ROOT ~/.goenv", shown: ".", caches: "shims"},
 
-	{name: "rustup", root: "$RUSTUP_HOME ~/.rustup", shown: "toolchains settings.toml"},
+	{name: "rustup", root: rustupHome, shown: "toolchains settings.toml"},
 	{name: "cargo", root: "$CARGO_HOME ~/.cargo", settings: "env config config.toml", caches: "registry git"},
 
 	{name: "nvm", root: "$NVM_DIR ~/.nvm", shown: "."},
@@ -83,15 +83,16 @@ var toolchains = []toolchain{
 	{name: "the terminal's description", root: "$TERMINFO ~/.terminfo", shown: "."},
 }
 
-// These roots are in the table of chores too.
+// These roots are needed outside the table too.
 const (
-	goCache   places = "$GOCACHE $XDG_CACHE_HOME/go-build"
-	npmFolder places = "$npm_config_cache $NPM_CONFIG_CACHE ~/.npm"
+	goCache    places = "$GOCACHE $XDG_CACHE_HOME/go-build"
+	rustupHome places = "$RUSTUP_HOME ~/.rustup"
+	npmFolder  places = "$npm_config_cache $NPM_CONFIG_CACHE ~/.npm"
 )
 
 // versionFiles choose what a shim runs, in their folder and all beneath it.
 const versionFiles names = ".tool-versions .nvmrc .node-version .python-version .ruby-version .java-version .go-version " +
-	"rust-toolchain rust-toolchain.toml mise.toml .mise.toml"
+	"rust-toolchain rust-toolchain.toml mise.toml .mise.toml mise.local.toml .mise.local.toml .config/mise.toml"
 
 // brewParts leaves out var, where Homebrew's services keep their databases.
 const brewParts names = "bin sbin lib include share etc opt Cellar Homebrew"
@@ -112,7 +113,7 @@ type marker struct {
 var markers = []marker{
 	{path: "conda-meta", product: "conda", parts: ".", closed: true},
 	{path: "Cellar", product: "Homebrew", parts: brewParts, closed: true},
-	{path: "pkg/tool", product: "Go", parts: "."},
+	{path: "src/runtime/runtime.go", product: "Go", parts: "."},
 	{path: "include/node", product: "Node", parts: "."},
 	{path: "lib/rustlib", product: "Rust", parts: "."},
 	{path: "lib/jvm.cfg", product: "Java", parts: "."},
@@ -123,9 +124,6 @@ var markers = []marker{
 	{path: "base_library.zip", product: "a bundled Python program", parts: "."},
 	{path: "_internal/base_library.zip", product: "a bundled Python program", parts: "."},
 }
-
-// prefixSettings are the files in an install prefix that may hold a login.
-const prefixSettings names = "etc/npmrc .condarc pip.conf"
 
 // commonFolders hold the files of many programs, or the user's own. Neither
 // they nor anything above them is ever shown for a toolchain's sake.

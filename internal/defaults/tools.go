@@ -11,6 +11,12 @@ type Tools struct {
 	// ReadOnly is shown, and Caches are shown copy-on-write. Either may lie in
 	// the other. Hidden are the secrets among or beside them.
 	ReadOnly, Caches, Hidden []Entry
+	// Whole are the roots of the toolchains that are read-only but for their
+	// Caches. A cache there holds shims, and must never be emptied.
+	Whole []Entry
+	// Cached are the programs and their files that only a cache shows. They are
+	// for a jail that goes without that cache.
+	Cached []Entry
 	// Scratch are folders under the home, above some of those paths, in which
 	// tools expect to write. Parents come first.
 	Scratch []string
@@ -40,29 +46,11 @@ func Toolchains(h Host, untrusted func(path string) bool) Tools {
 	}
 	s.searchPath()
 	s.hideCredentials()
+	s.hideProjectSecrets()
 	s.findScratch()
 	s.findMoved()
 	s.findChores()
 	return s.Tools
-}
-
-// VersionFiles returns the files in the folders above dir that choose which
-// version a shim runs there, such as a workspace's .tool-versions. Without
-// them a shim would silently run another. untrusted is as for [Toolchains].
-func VersionFiles(h Host, dir string, untrusted func(path string) bool) []Entry {
-	if !strings.Contains(h.getenv("PATH")+":", "/shims:") && !strings.Contains(h.getenv("PATH"), "cargo/bin") {
-		return nil
-	}
-	s := newSurvey(h, untrusted)
-	for dir = filepath.Dir(dir); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		for name := range versionFiles.all() {
-			// Such a folder may be a project that another run was granted.
-			if path := join(dir, name); s.disk.exists(path) && s.disk.node(path).kind.IsRegular() {
-				s.setting(Entry{path, "it chooses a tool's version"})
-			}
-		}
-	}
-	return s.ReadOnly
 }
 
 // A survey gathers the result of [Toolchains].
@@ -75,14 +63,19 @@ type survey struct {
 	// real names of the credential stores that exist.
 	common []string
 	stores []Entry
-	// visible holds the real names of ReadOnly and Caches.
-	visible []string
+	// shown and cached hold the real names of ReadOnly and Caches.
+	shown, cached []string
+	realHome      string
+	workingDir    string // free of links
 	// examined holds the folders whose prefix has been shown.
 	examined []string
 }
 
 func newSurvey(h Host, untrusted func(string) bool) *survey {
 	s := &survey{host: h, disk: newDisk(h), untrusted: untrusted}
+	home, _ := s.disk.follow(h.Home, inKernelTree)
+	dir, _ := s.disk.follow(h.Dir, inKernelTree)
+	s.realHome, s.workingDir = home.real, dir.real
 	for folder := range h.expand(commonFolders) {
 		s.common = append(s.common, folder)
 		if r, ok := s.disk.follow(folder, inKernelTree); ok && r.real != folder {
@@ -104,7 +97,8 @@ func (s *survey) follow(path string) (route, bool) {
 	if path == "" || !s.disk.exists(path) {
 		return route{}, false
 	}
-	return s.disk.follow(path, func(step string) bool { return inKernelTree(step) || s.untrusted(step) })
+	r, ok := s.disk.follow(path, func(step string) bool { return inKernelTree(step) || s.untrusted(step) })
+	return r, ok && !slices.ContainsFunc(r.links, s.leavesProject)
 }
 
 func (s *survey) isCommon(resolved string) bool {
@@ -116,9 +110,13 @@ func (s *survey) inStore(resolved string) bool {
 }
 
 func (s *survey) isVisible(resolved string) bool {
+	return s.isShown(resolved) || beneathAny(resolved, s.cached)
+}
+
+// isShown is [survey.isVisible] without the caches.
+func (s *survey) isShown(resolved string) bool {
 	// A home in the system trees is replaced like any other.
-	return InSystem(resolved) && (!beneath(resolved, s.host.Home) || !InSystem(s.host.Home)) ||
-		slices.ContainsFunc(s.visible, func(dir string) bool { return beneath(resolved, dir) })
+	return InSystem(resolved) && (!beneath(resolved, s.host.Home) || !InSystem(s.host.Home)) || beneathAny(resolved, s.shown)
 }
 
 // admit resolves a path that may be shown: a file or folder that is trusted,
@@ -131,9 +129,13 @@ func (s *survey) admit(path string) (route, bool) {
 // show makes a path visible, and reports whether it now is.
 func (s *survey) show(e Entry) bool {
 	r, ok := s.admit(e.Path)
-	if ok && !r.within(s.isVisible) {
+	switch {
+	case !ok || r.within(s.isShown):
+	case r.within(s.isVisible):
+		s.Cached = add(s.Cached, e)
+	default:
 		s.ReadOnly = add(s.ReadOnly, e)
-		s.visible = append(s.visible, r.real)
+		s.shown = append(s.shown, r.real)
 	}
 	return ok
 }
@@ -142,21 +144,6 @@ func (s *survey) setting(e Entry) {
 	if !s.hideIfSecret(e.Path) {
 		s.show(e)
 	}
-}
-
-// hideIfSecret hides a settings file that holds a secret, or is too odd to tell.
-func (s *survey) hideIfSecret(path string) bool {
-	r, ok := s.admit(path)
-	if !ok {
-		return false
-	}
-	if r.kind.IsRegular() {
-		if text, ok := readText(r.real); ok && !holdsSecret(text) {
-			return false
-		}
-	}
-	s.Hidden = add(s.Hidden, Entry{path, "settings that hold a secret"})
-	return true
 }
 
 func (s *survey) toolchain(t toolchain) {
@@ -170,6 +157,10 @@ func (s *survey) toolchain(t toolchain) {
 			found = s.show(Entry{join(root, name), "files of " + t.name}) || found
 		}
 	}
+	if r, ok := s.follow(root); ok && found && t.shown.has(".") {
+		s.Whole = append(s.Whole, Entry{root, "files of " + t.name})
+		s.hideLogins(r.real)
+	}
 	for name := range t.settings.all() {
 		s.setting(Entry{join(root, name), "settings of " + t.name})
 	}
@@ -177,7 +168,7 @@ func (s *survey) toolchain(t toolchain) {
 		e := Entry{join(root, name), "cache of " + t.name}
 		if r, ok := s.admit(e.Path); ok && r.kind.IsDir() {
 			s.Caches = add(s.Caches, e)
-			s.visible = append(s.visible, r.real)
+			s.cached = append(s.cached, r.real)
 		}
 	}
 	// A tool with nothing but a cache starts a new one in the other home.
@@ -199,7 +190,7 @@ func (s *survey) strays(root, part string) bool {
 
 func (s *survey) hideCredentials() {
 	for _, store := range s.stores {
-		if slices.ContainsFunc(s.visible, func(dir string) bool { return beneath(store.Path, dir) }) {
+		if beneathAny(store.Path, s.shown) || beneathAny(store.Path, s.cached) {
 			s.Hidden = add(s.Hidden, store)
 		}
 	}
@@ -244,8 +235,7 @@ func (s *survey) noteIfMoved(e Entry) {
 	}
 	resolved := filepath.Join(r.real, e.Path[len(existing):])
 	covered := func(other Entry) bool { return beneath(e.Path, other.Path) }
-	if home, _ := s.disk.follow(s.disk.home, inKernelTree); !beneath(resolved, home.real) && !beneath(home.real, resolved) &&
-		!slices.ContainsFunc(s.Moved, covered) {
+	if !beneath(resolved, s.realHome) && !beneath(s.realHome, resolved) && !slices.ContainsFunc(s.Moved, covered) {
 		s.Moved = append(s.Moved, e)
 	}
 }

@@ -85,12 +85,37 @@ func TestToolchains(t *testing.T) {
 			"~/private/lib/", "~/bin/x -> ~/app/bin/x", "~/alias -> app"},
 		env: "PATH=~/app/node_modules/.bin:~/app/bin:~/alias/bin:~/bin VIRTUAL_ENV=~/app/.venv", grant: "~/app", readOnly: "~/bin",
 	}, {
+		name: "links out of a checkout that is not granted now",
+		files: []string{"~/app/.git/", "~/app/node_modules/.bin -> ~/docs", "~/app/.gems -> ~/docs", "~/app/.go -> ~/docs", "~/docs/lib/",
+			"~/app/.cargo/config.toml -> ~/notes", "~/notes", "~/app/tools -> vendor", "~/app/vendor/python -> ~/py/python", "~/py/python*"},
+		env:      "PATH=~/app/node_modules/.bin:~/app/tools GEM_HOME=~/app/.gems GOCACHE=~/app/.go VIRTUAL_ENV=~/app/.go CARGO_HOME=~/app/.cargo",
+		readOnly: "~/app/tools ~/app/vendor/python",
+	}, {
+		name:  "a link out of the working folder",
+		files: []string{"~/work/bin -> ~/docs", "~/docs/"}, env: "PATH=~/work/bin",
+	}, {
+		name:  "links in no project",
+		files: []string{"~/tools/bin -> ^/data", "^/data/", "~/.git/", "~/.pyenv/.git/", "~/.pyenv/versions/own -> ^/python", "^/python/"},
+		env:   "PATH=~/tools/bin:~/.pyenv/versions/own", readOnly: "~/tools/bin ~/.pyenv ~/.pyenv/versions/own",
+	}, {
+		name:  "projects that look like a tool",
+		files: []string{"~/a/bin/", "~/a/conda-meta/", "~/a/.env", "~/b/.git/", "~/b/.gems -> .", "~/b/.env", "~/c/bin/", "~/c/pkg/tool/"},
+		env:   "PATH=~/a/bin:~/c/bin GEM_HOME=~/b/.gems", readOnly: "~/a ~/b/.gems ~/c/bin", hidden: "~/a/.env ~/b/.env",
+	}, {
+		name: "logins of versions and environments that are not on PATH",
+		files: []string{"~/.nvm/versions/node/v20/etc/npmrc = _authToken=x", "~/.nvm/versions/node/v18/etc/npmrc = fund=false",
+			"~/conda/condabin/", "~/conda/conda-meta/", `~/conda/envs/a/conda-meta/state = {"API_TOKEN": "x"}`,
+			"^/env/etc/conda/activate.d/env_vars.sh = export PASSWORD=x"},
+		env: "PATH=~/conda/condabin CONDA_PREFIX=^/env", readOnly: "~/.nvm ~/conda ^/env",
+		hidden: "~/.nvm/versions/node/v20/etc/npmrc ~/conda/envs/a/conda-meta/state ^/env/etc/conda/activate.d/env_vars.sh",
+	}, {
 		name:  "settings in a grant",
 		files: []string{"~/.config/go/env = GOROOT=~/private", "~/private/"}, grant: "~/.config",
 	}} {
 		t.Run(c.name, func(t *testing.T) {
 			s := newScratch(t, c.files...)
 			s.setenv(c.env)
+			s.Dir = s.abs("~/work")
 			tools := Toolchains(s.Host, func(path string) bool { return beneath(path, s.abs(c.grant)) })
 			s.expect("read-only", tools.ReadOnly, c.readOnly)
 			s.expect("caches", tools.Caches, c.caches)
@@ -115,13 +140,13 @@ func TestMoved(t *testing.T) {
 
 func TestVersionFiles(t *testing.T) {
 	s := newScratch(t, "~/src/.tool-versions", "~/src/.nvmrc -> ~/notes", "~/notes", "~/src/team/mise.toml = API_KEY='x'",
-		"~/src/team/.python-version", "~/src/team/app/.nvmrc")
-	s.setenv("PATH=~/.asdf/shims")
+		"~/src/team/.python-version", "~/src/team/app/.nvmrc", "~/src/.ruby-version -> ~/dotfiles/ruby-version", "~/dotfiles/ruby-version",
+		"~/src/mise.local.toml = TOKENIZERS_PARALLELISM='false'", "~/.rustup/")
 	var found []Entry
 	for _, e := range VersionFiles(s.Host, s.abs("~/src/team/app"), nothing) {
 		if strings.HasPrefix(e.Path, s.root) {
 			found = append(found, e)
 		}
 	}
-	s.expect("files", found, "~/src/.tool-versions ~/src/team/.python-version")
+	s.expect("files", found, "~/src/.tool-versions ~/src/team/.python-version ~/src/.ruby-version ~/src/mise.local.toml")
 }

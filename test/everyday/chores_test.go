@@ -61,6 +61,14 @@ func TestNoStampsInWhatLasts(t *testing.T) {
 	w.prints(w.sh("ls -A ~", "--home", w.Mkdir(w.Outside+"/kept")), "")
 }
 
+func TestStampsGrantNoFolder(t *testing.T) {
+	w := newWorld(t)
+	w.overdue()
+	if r := w.Jail("why", w.Home+"/.config"); !strings.Contains(r.Stdout+r.Stderr, "--ro") {
+		t.Errorf("want the flag that shows the host's folder: %v", r)
+	}
+}
+
 func TestNoStampsForAbsentTools(t *testing.T) {
 	w := newWorld(t)
 	w.prints(w.sh("ls -A ~"), "")

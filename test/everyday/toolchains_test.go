@@ -111,6 +111,41 @@ func TestShimsWithoutOverlay(t *testing.T) {
 	}
 }
 
+func TestShimsInSystemTreeWithoutOverlay(t *testing.T) {
+	w := newWorld(t)
+	w.Script(w.Outside+"/pyenv/shims/tool", "echo right")
+	w.Script(w.Root+"/later/tool", "echo wrong")
+	w.setenv("PYENV_ROOT", "/opt/pyenv")
+	w.setenv("PATH", "/opt/pyenv/shims:"+w.Root+"/later:"+systemPath)
+	r := w.withMounts("mount --bind "+w.Outside+" /opt", w.jailed([]string{"--without", "overlay"}, "sh", "-c", "tool")...)
+	if got := r.OK(t); got != "right\n" {
+		t.Errorf("the %s tool ran", got)
+	}
+}
+
+// TestProgramsInCaches has the PATH of a program that npx started.
+func TestProgramsInCaches(t *testing.T) {
+	w := newWorld(t)
+	packages := w.Home + "/.npm/_npx/abc/node_modules"
+	w.Symlink(w.Script(packages+"/tool/cli", "echo right"), packages+"/.bin/tool")
+	w.Script(w.Root+"/later/tool", "echo wrong")
+	w.setenv("PATH", packages+"/.bin:"+w.Root+"/later:"+systemPath)
+	w.alike("tool; touch "+packages+"/new", "right\n")
+	for _, flag := range []string{"--home=" + w.Outside + "/kept", "--without=overlay", "--without=namespaces"} {
+		if got := w.sh("tool", flag).OK(t); got != "right\n" {
+			t.Errorf("with %s, the %s tool ran", flag, got)
+		}
+	}
+}
+
+func TestTildeInPath(t *testing.T) {
+	w := newWorld(t, "bash")
+	w.Script(w.Home+"/bin/tool", "echo right")
+	w.Script(w.Root+"/later/tool", "echo wrong")
+	w.setenv("PATH", "~/bin:"+w.Root+"/later:"+systemPath)
+	w.alike("bash -c tool", "right\n")
+}
+
 func TestCachesAreCopyOnWrite(t *testing.T) {
 	w := newWorld(t)
 	w.setenv("GOCACHE", w.Outside+"/odd, name:x")
@@ -146,6 +181,18 @@ func TestLinkInGrantExposesNothing(t *testing.T) {
 	w.sh("mkdir -p node_modules/.bin; ln -s " + private + " node_modules/.bin; ln -s ~/private/bin bin").OK(t)
 	w.control("script")
 	w.prints(w.sh("test ! -e "+private), "")
+}
+
+func TestLinkFromEarlierRunExposesNothing(t *testing.T) {
+	w := newWorld(t)
+	private := w.Write(w.Home+"/private/notes", "made-up")
+	w.Write(".env", "KEY=made-up")
+	w.setenv("PATH", w.Path("bin")+":"+w.Path("tools")+":"+systemPath)
+	w.sh("mkdir bin conda-meta; ln -s ~/private tools").OK(t)
+	w.control("test -e tools/notes")
+	for _, grant := range []string{"--ro=" + w.Project, "--rw=" + w.Outside} {
+		w.prints(w.Jail(grant, "--", "sh", "-c", `cat "$@" 2>/dev/null; true`, "sh", private, w.Path("tools/notes"), w.Path(".env")), "")
+	}
 }
 
 func TestHintForInvisibleCommand(t *testing.T) {
