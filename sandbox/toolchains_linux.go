@@ -49,6 +49,11 @@ func (pl *plan) addCaches(tools defaults.Tools) {
 	pl.offer(access, slices.DeleteFunc(caches, func(cache defaults.Entry) bool {
 		return access == view.Scratch && slices.ContainsFunc(tools.Cached, func(e defaults.Entry) bool { return e.Path == cache.Path })
 	}))
+	for _, e := range tools.Private {
+		if t := pl.view.Resolve(e.Path); t.Mode.IsDir() && pl.view.Lookup(t.Path).Access == view.CopyOnWrite {
+			pl.view.Add(t, view.Rule{Access: view.Scratch, Mode: 0o700, Reason: e.Reason})
+		}
+	}
 	for _, e := range tools.Cached {
 		if !pl.view.Visible(pl.view.Resolve(e.Path)) {
 			pl.offer(view.ReadOnly, []defaults.Entry{e})

@@ -56,6 +56,7 @@ var credentials = []group{
 	{"shell history", "$HISTFILE $XDG_DATA_HOME/fish/fish_history $XDG_DATA_HOME/atuin", "."},
 	{"shell history", "~", ".bash_history .zsh_history .zhistory .histfile .sh_history .history"},
 	{"command history", "~", ".python_history .node_repl_history .irb_history .psql_history .mysql_history .sqlite_history .rediscli_history"},
+	{"command history", denoFolder, "deno_history.txt"},
 }
 
 // Credentials returns the credential stores that exist at or beneath the

@@ -11,6 +11,8 @@ type toolchain struct {
 	settings names
 	// caches are copy-on-write. So are the shims that a tool rewrites as it runs.
 	caches names
+	// private are folders in a cache that hold the user's own data. They start empty.
+	private names
 }
 
 // toolchains lists what tools need beyond their folder on PATH and its install
@@ -22,10 +24,16 @@ var toolchains = []toolchain{
 	{name: "Go", root: "$GOMODCACHE $GOPATH/pkg/mod ~/go/pkg/mod", caches: "."},
 	{name: "Go", root: "$GOPATH ~/go", caches: "pkg/sumdb"},
 	{name: "Go", root: goCache, caches: "."},
+	{name: "golangci-lint", root: "$GOLANGCI_LINT_CACHE $XDG_CACHE_HOME/golangci-lint", caches: "."},
 	{name: "goenv", root: "$GOENV_ROOT ~/.goenv", shown: ".", caches: "shims"},
 
 	{name: "rustup", root: rustupHome, shown: "toolchains settings.toml"},
 	{name: "cargo", root: "$CARGO_HOME ~/.cargo", settings: "env config config.toml", caches: "registry git"},
+
+	{name: "ccache", root: "$CCACHE_DIR $XDG_CACHE_HOME/ccache", settings: "ccache.conf", caches: "."},
+	{name: "ccache", root: "~/.ccache", settings: "ccache.conf", caches: "."},
+	{name: "ccache", root: "$XDG_CONFIG_HOME/ccache", settings: "ccache.conf"},
+	{name: "Zig", root: "$ZIG_GLOBAL_CACHE_DIR $XDG_CACHE_HOME/zig", caches: "."},
 
 	{name: "nvm", root: "$NVM_DIR ~/.nvm", shown: "."},
 	{name: "fnm", root: "$FNM_DIR $XDG_DATA_HOME/fnm", shown: "."},
@@ -34,6 +42,7 @@ var toolchains = []toolchain{
 	{name: "nodenv", root: "$NODENV_ROOT ~/.nodenv", shown: ".", caches: "shims"},
 	{name: "npm", root: npmFolder, caches: "_cacache _npx"},
 	{name: "npm", root: "$npm_config_prefix $NPM_CONFIG_PREFIX", shown: "lib/node_modules"},
+	{name: "Node", root: "$NODE_COMPILE_CACHE", caches: "."},
 	{name: "Corepack", root: "$COREPACK_HOME $XDG_CACHE_HOME/node/corepack", caches: "."},
 	{name: "node-gyp", root: "$XDG_CACHE_HOME/node-gyp", caches: "."},
 	{name: "pnpm", root: "$PNPM_HOME $XDG_DATA_HOME/pnpm", shown: ".", caches: "store"},
@@ -41,12 +50,13 @@ var toolchains = []toolchain{
 	{name: "Yarn", root: "~/.yarn", caches: "berry/cache"},
 	{name: "Bun", root: "$BUN_INSTALL ~/.bun", shown: "bin install/global", caches: "install/cache"},
 	{name: "Deno", root: "$DENO_INSTALL ~/.deno", shown: "bin"},
-	{name: "Deno", root: "$DENO_DIR $XDG_CACHE_HOME/deno", caches: "remote npm"},
+	{name: "Deno", root: denoFolder, caches: ".", private: "location_data"},
 	{name: "Playwright", root: "$PLAYWRIGHT_BROWSERS_PATH $XDG_CACHE_HOME/ms-playwright", shown: "."},
 	{name: "Puppeteer", root: "$PUPPETEER_CACHE_DIR ~/.cache/puppeteer", shown: "."},
 
 	{name: "pyenv", root: "$PYENV_ROOT ~/.pyenv", shown: ".", caches: "shims"},
 	{name: "the active venv", root: "$VIRTUAL_ENV", shown: "bin lib lib64 include share pyvenv.cfg"},
+	{name: "Python's user packages", root: "$PYTHONUSERBASE ~/.local", shown: "lib"},
 	{name: "conda", root: "$CONDA_PREFIX", shown: "."},
 	{name: "uv", root: "$UV_PYTHON_INSTALL_DIR $XDG_DATA_HOME/uv/python", shown: "."},
 	{name: "uv", root: "$UV_TOOL_DIR $XDG_DATA_HOME/uv/tools", shown: "."},
@@ -57,13 +67,15 @@ var toolchains = []toolchain{
 	{name: "pip", root: "$PIP_CACHE_DIR $XDG_CACHE_HOME/pip", caches: "."},
 	{name: "pip", root: "$XDG_CONFIG_HOME/pip", settings: "pip.conf"},
 	{name: "Poetry", root: "$POETRY_CACHE_DIR $XDG_CACHE_HOME/pypoetry", caches: "."},
+	{name: "Black", root: "$BLACK_CACHE_DIR $XDG_CACHE_HOME/black", caches: "."},
+	{name: "Matplotlib", root: "$XDG_CACHE_HOME/matplotlib", caches: "."},
 
 	{name: "Java", root: "$JAVA_HOME", shown: "."},
 	{name: "SDKMAN", root: "$SDKMAN_DIR ~/.sdkman", shown: "bin src libexec contrib candidates etc", caches: "var"},
 	{name: "jenv", root: "$JENV_ROOT ~/.jenv", shown: ".", caches: "shims"},
 	{name: "Maven", root: "$MAVEN_HOME $M2_HOME", shown: "bin boot lib"},
 	{name: "Maven", root: "~/.m2", settings: "toolchains.xml", caches: "repository wrapper"},
-	{name: "Gradle", root: "$GRADLE_USER_HOME ~/.gradle", caches: "caches wrapper jdks"},
+	{name: "Gradle", root: "$GRADLE_USER_HOME ~/.gradle", caches: "caches wrapper jdks notifications"},
 	{name: "the Android SDK", root: "$ANDROID_HOME $ANDROID_SDK_ROOT", shown: "."},
 
 	{name: "rbenv", root: "$RBENV_ROOT ~/.rbenv", shown: ".", caches: "shims"},
@@ -80,12 +92,14 @@ var toolchains = []toolchain{
 	{name: "mise", root: "$MISE_STATE_DIR $XDG_STATE_HOME/mise", shown: "trusted-configs"},
 	{name: "Homebrew", root: "$HOMEBREW_PREFIX", shown: brewParts},
 	{name: "version managers", root: "~", settings: ".asdfrc " + versionFiles},
+	{name: "fontconfig", root: "$XDG_CACHE_HOME/fontconfig", caches: "."},
 	{name: "the terminal's description", root: "$TERMINFO ~/.terminfo", shown: "."},
 }
 
 // These roots are needed outside the table too.
 const (
 	goCache    places = "$GOCACHE $XDG_CACHE_HOME/go-build"
+	denoFolder places = "$DENO_DIR $XDG_CACHE_HOME/deno"
 	rustupHome places = "$RUSTUP_HOME ~/.rustup"
 	npmFolder  places = "$npm_config_cache $NPM_CONFIG_CACHE ~/.npm"
 )

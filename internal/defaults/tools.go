@@ -11,6 +11,8 @@ type Tools struct {
 	// ReadOnly is shown, and Caches are shown copy-on-write. Either may lie in
 	// the other. Hidden are the secrets among or beside them.
 	ReadOnly, Caches, Hidden []Entry
+	// Private are folders in the Caches that have to start empty.
+	Private []Entry
 	// Whole are the roots of the toolchains that are read-only but for their
 	// Caches. A cache there holds shims, and must never be emptied.
 	Whole []Entry
@@ -169,6 +171,11 @@ func (s *survey) toolchain(t toolchain) {
 		if r, ok := s.admit(e.Path); ok && r.kind.IsDir() {
 			s.Caches = add(s.Caches, e)
 			s.cached = append(s.cached, r.real)
+		}
+	}
+	for name := range t.private.all() {
+		if path := join(root, name); s.disk.exists(path) {
+			s.Private = append(s.Private, Entry{path, "what programs have stored with " + t.name})
 		}
 	}
 	// A tool with nothing but a cache starts a new one in the other home.

@@ -34,6 +34,11 @@ func TestToolchains(t *testing.T) {
 		name:  "settings that hold a secret",
 		files: []string{"~/.cargo/config.toml = token='x'"}, hidden: "~/.cargo/config.toml",
 	}, {
+		name:  "caches with a login or a history in them",
+		files: []string{"^/ccache/ccache.conf = remote_storage = http://a:b@c", "~/.cache/deno/deno_history.txt", "~/.cache/zig/", "~/.local/lib/"},
+		env:   "CCACHE_DIR=^/ccache", readOnly: "~/.local/lib", caches: "^/ccache ~/.cache/deno ~/.cache/zig",
+		hidden: "^/ccache/ccache.conf ~/.cache/deno/deno_history.txt",
+	}, {
 		name:  "shims and their version files",
 		files: []string{"~/.pyenv/shims/python*", "~/.pyenv/version", "~/.asdf/shims/node*", "~/.tool-versions = nodejs 22"},
 		env:   "PATH=~/.pyenv/shims:~/.asdf/shims", readOnly: "~/.pyenv ~/.asdf ~/.tool-versions", caches: "~/.pyenv/shims ~/.asdf/shims",

@@ -3,6 +3,7 @@
 package everyday
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/jail/jail/internal/jailtest"
@@ -157,6 +158,20 @@ func TestCachesAreCopyOnWrite(t *testing.T) {
 	for range 2 {
 		w.prints(w.sh(each+`cd "$cache"; cat old/entry; echo x >old/entry; rm -r old; mkdir new; done`), "wwwwwwww")
 	}
+}
+
+func TestStoredDataInCacheStartsEmpty(t *testing.T) {
+	w := newWorld(t)
+	w.Write(w.Home+"/.cache/deno/check_cache_v2", "warm")
+	w.Write(w.Home+"/.cache/deno/location_data/app/kv.sqlite3", "made-up")
+	defer jailtest.Freeze(t, w.Home)()
+	w.prints(w.sh("cd ~/.cache/deno; cat check_cache_v2; ls -A location_data; mkdir location_data/app"), "warm")
+}
+
+func TestUserPackagesOfPython(t *testing.T) {
+	w := newWorld(t, "python3")
+	w.Write(strings.TrimSpace(w.control("python3 -m site --user-site"))+"/answer.py", "print(42)")
+	w.alike("python3 -c 'import answer'", "42\n")
 }
 
 func TestColdCachesCanBeMade(t *testing.T) {

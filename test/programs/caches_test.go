@@ -98,6 +98,15 @@ func TestNpmCache(t *testing.T) {
 	wantOutput(t, w.Jail("--rw", ".", "--", "node", "-p", "require('answer')"), "42\n")
 }
 
+func TestCcache(t *testing.T) {
+	w := newUser(t, "ccache", "gcc")
+	w.Write("answer.c", "int answer = 42;\n")
+	w.Run("ccache", "gcc", "-c", "answer.c").OK(t)
+	defer wantUnchanged(t, w.Home)()
+
+	wantOutput(t, w.Jail("--rw", ".", "--", "sh", "-c", "ccache gcc -c answer.c && ccache --print-stats"), "direct_cache_hit\t1")
+}
+
 func serve(t *testing.T, dir string) *httptest.Server {
 	server := httptest.NewServer(http.FileServer(http.Dir(dir)))
 	t.Cleanup(server.Close)
