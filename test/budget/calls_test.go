@@ -29,7 +29,8 @@ func countCalls(t *testing.T, w *jailtest.World, flags ...string) (total int) {
 	for line := range strings.Lines(w.Read(summary)) {
 		var calls int
 		var name string
-		if _, err := fmt.Sscan(line, &calls, &name); err == nil && name != "total" && !slices.Contains(scheduling, name) {
+		// A thread that ends inside a call leaves a line of the form "ID ???(".
+		if _, err := fmt.Sscan(line, &calls, &name); err == nil && !strings.Contains(name, "(") && name != "total" && !slices.Contains(scheduling, name) {
 			total += calls
 			counted = append(counted, fmt.Sprint(name, " ", calls))
 		}
