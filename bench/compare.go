@@ -4,6 +4,7 @@ package main
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 )
@@ -29,6 +30,8 @@ type result struct {
 	comparison
 	roundsRun             int
 	subjectTime, peerTime time.Duration
+	// ratio is the median of the rounds' ratios, give or take doubt.
+	ratio, doubt float64
 }
 
 const usualRounds = 9
@@ -53,10 +56,24 @@ func (c comparison) run(budget time.Duration) (result, error) {
 			deadline = time.Now().Add(budget)
 		}
 	}
-	return result{c, len(times[0]), median(times[0]), median(times[1])}, nil
+	// The two times of a round share the machine's state, which drifts by more
+	// than some targets allow. So it is the rounds that are compared.
+	ratios := make([]float64, len(times[0]))
+	for i := range ratios {
+		ratios[i] = float64(times[0][i]) / float64(times[1][i])
+	}
+	return result{c, len(ratios), median(times[0]), median(times[1]), median(ratios), doubt(ratios)}, nil
 }
 
-func median(times []time.Duration) time.Duration {
-	sorted := slices.Sorted(slices.Values(times))
+func median[T time.Duration | float64](values []T) T {
+	sorted := slices.Sorted(slices.Values(values))
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+// doubt returns half the width of an interval that holds the true median about
+// 95 times in 100. Of n values, n/2 ± √n lie below that.
+func doubt(values []float64) float64 {
+	sorted, n := slices.Sorted(slices.Values(values)), float64(len(values))
+	outside := int(max(0, n/2-math.Sqrt(n)))
+	return (sorted[len(sorted)-1-outside] - sorted[outside]) / 2
 }

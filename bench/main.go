@@ -1,6 +1,6 @@
 //go:build linux
 
-// Bench measures jail beside a peer, and prints the ratios of their medians.
+// Bench measures jail beside a peer, and prints the ratios of their times.
 //
 //	make bench
 //	make bench BENCH='-run start -time 30s'

@@ -18,14 +18,13 @@ type row struct {
 }
 
 func (r result) row() row {
-	ratio := float64(r.subjectTime) / float64(r.peerTime)
-	figure, target := fmt.Sprintf("%.3f", ratio), "none"
+	figure, target := fmt.Sprintf("%.3f ±%.3f", r.ratio, r.doubt), "none"
 	switch added := r.subjectTime - r.peerTime; {
 	case r.margin > 0:
 		figure = fmt.Sprintf("%+.2f ms", milliseconds(added))
 		target = mark(fmt.Sprintf("%+.2f ms", milliseconds(r.margin)), added <= r.margin)
 	case r.target > 0:
-		target = mark(fmt.Sprintf("%.2f", r.target), ratio <= r.target)
+		target = mark(fmt.Sprintf("%.2f", r.target), r.ratio <= r.target)
 	}
 	return row{r.what, r.show(r.subjectTime), r.against, r.show(r.peerTime), r.roundsRun, figure, target}
 }
