@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/jail/jail/internal/view"
@@ -21,17 +22,20 @@ func (e *plantedLink) Error() string { return "the link " + e.link + " is in a w
 // running. The name is good until use returns.
 func usePlace(name string, writable []string, use func(place string) error) error {
 	t := resolve(name)
-	byDescriptor := false
-	for _, link := range t.Links {
-		for _, folder := range writable {
-			if folder != "" && view.Within(link.Path, resolve(folder).Path) {
-				return &plantedLink{link.Path, t.Path}
-			}
-		}
-		byDescriptor = byDescriptor || view.Within(link.Path, "/proc")
+	exposed := func(name string) bool {
+		return slices.ContainsFunc(writable, func(folder string) bool { return folder != "" && view.Within(name, resolve(folder).Path) })
 	}
-	if byDescriptor { // as /dev/stdin is: the link's text need not be a path
+	for _, link := range t.Links {
+		if exposed(link.Path) {
+			return &plantedLink{link.Path, t.Path}
+		}
+	}
+	// As with /dev/stdin: the text of such a link need not be a path.
+	if slices.ContainsFunc(t.Links, func(link view.Link) bool { return view.Within(link.Path, "/proc") && link.To == t.Path }) {
 		return use(name)
+	}
+	if t.Mode&fs.ModeNamedPipe != 0 && exposed(t.Path) {
+		return errors.New("it is a named pipe in a writable grant, with which a command could make jail wait for ever")
 	}
 	return useWithoutLinks(t.Path, use)
 }

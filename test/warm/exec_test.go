@@ -158,3 +158,12 @@ func TestAnEnvFilePlantedInTheKeptHomeIsNotRead(t *testing.T) {
 	w.Jail("exec", name, "--", "sh", "-c", `ln -s "$0" ~/vars`, w.Write(w.Outside+"/keys", "KEY=made-up\n")).OK(t)
 	want(t, w.Jail("exec", name, "--env-file", "kept/vars", "--", "printenv", "KEY"), 125, "", "is in a writable grant")
 }
+
+func TestAGrantStaysGuardedWhenItsLinkMoves(t *testing.T) {
+	w := jailtest.New(t)
+	current := w.Symlink(w.Project, w.Home+"/current")
+	start(t, w, name, "--rw", current)
+	w.Jail("exec", name, "--", "ln", "-s", w.Outside, "out").OK(t)
+	w.Run("ln", "-sfn", w.Mkdir(w.Home+"/next"), current).OK(t)
+	want(t, w.Jail("exec", name, "--report", "out/r.json", "--", "true"), 125, "", "is in a writable grant")
+}

@@ -30,14 +30,18 @@ func newPlaces(policy sandbox.Policy) places {
 	for _, grant := range slices.Concat(policy.ReadWrite, policy.ReadOnly) {
 		p.grants = append(p.grants, realPath(grant))
 	}
+	// They are resolved now, since a link may lead elsewhere later. Some have yet to be made.
 	home := os.Getenv("HOME")
+	addWritable := func(name string) {
+		p.writable = append(p.writable, new(view.Resolver).Resolve(policyfile.Absolute(name, realPath("."), home)).Path)
+	}
 	for _, name := range append([]string{policy.Home}, policy.ReadWrite...) {
 		if name != "" {
-			p.writable = append(p.writable, policyfile.Absolute(name, realPath("."), home))
+			addWritable(name)
 		}
 	}
 	if policy.Worktree != "" {
-		p.writable = append(p.writable, userdirs.State(home))
+		addWritable(userdirs.State(home))
 		p.folder = realPath(".")
 	} else if len(p.grants) > 0 {
 		p.folder = p.grants[0]
