@@ -70,16 +70,23 @@ func (pl *plan) findOutside(command nsexec.Command) (view.Target, bool) {
 
 // invisible says that a program is on the host, but not in the jail.
 func (pl *plan) invisible(name string, program view.Target) error {
-	var grants []string
+	var outside, grants []string
 	if !pl.view.Lookup(program.Path).Shows() {
-		grants = append(grants, "--ro "+printable.Shell(pl.installation(program.Path)))
+		outside, grants = append(outside, program.Path), append(grants, "--ro "+printable.Shell(pl.installation(program.Path)))
 	}
 	for _, link := range program.Links {
-		if !pl.view.Lookup(link.Path).Shows() {
-			grants = append(grants, "--ro "+printable.Shell(link.Path))
+		if pl.view.Lookup(link.Path).Shows() {
+			continue
 		}
+		// A venv's Python is a link, and without the rest it would be the system's.
+		needed := link.Path
+		if prefix := pl.installation(link.Path); pl.view.Resolve(prefix+"/pyvenv.cfg").Err == nil {
+			needed = prefix
+		}
+		outside, grants = append(outside, link.Path), append(grants, "--ro "+printable.Shell(needed))
 	}
-	hint := program.Path + " is outside the jail"
+	grants = slices.Compact(grants)
+	hint := append(outside, program.Path)[0] + " is outside the jail"
 	if len(grants) > 0 {
 		hint += "; add " + strings.Join(grants, " ")
 	}

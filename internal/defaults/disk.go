@@ -1,6 +1,7 @@
 package defaults
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -98,6 +99,30 @@ func (d *disk) crowded(dir string) bool {
 }
 
 func (d *disk) exists(path string) bool { return d.node(path).exists }
+
+// match returns the paths that exist under dir, for names in which any element
+// may end with a star.
+func (d *disk) match(dir string, patterns names) (paths []string) {
+	for pattern := range patterns.all() {
+		start, rest, starred := strings.Cut(pattern, "*")
+		if !starred {
+			if path := join(dir, pattern); d.exists(path) {
+				paths = append(paths, path)
+			}
+			continue
+		}
+		parent, prefix := filepath.Split(start)
+		if parent = filepath.Join(dir, parent); !d.exists(parent) {
+			continue
+		}
+		for _, e := range d.list(parent) {
+			if e.IsDir() && strings.HasPrefix(e.Name(), prefix) {
+				paths = append(paths, d.match(join(parent, e.Name()), names(cmp.Or(strings.TrimPrefix(rest, "/"), ".")))...)
+			}
+		}
+	}
+	return paths
+}
 
 // A route is where a path leads.
 type route struct {

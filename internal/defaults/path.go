@@ -99,10 +99,16 @@ func (s *survey) inVenv(program string) bool {
 // showPrefix shows what the programs in the real folder dir need around them,
 // and reports whether that is a closed product.
 func (s *survey) showPrefix(dir string) (closed bool) {
-	if InSystem(dir) && s.isVisible(dir) || slices.Contains(s.examined, dir) {
+	if slices.Contains(s.examined, dir) {
 		return false
 	}
 	s.examined = append(s.examined, dir)
+	if InSystem(dir) && s.isVisible(dir) {
+		if beneath(dir, "/opt") || dir == localBin { // the rest is a package manager's
+			s.hideLogins(filepath.Dir(dir))
+		}
+		return false
+	}
 	// A package finds its dependencies in any node_modules above it.
 	if above, _, ok := strings.Cut(dir+"/", "/node_modules/"); ok {
 		s.show(Entry{above + "/node_modules", "packages of a program on PATH"})

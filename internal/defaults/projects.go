@@ -3,6 +3,7 @@ package defaults
 import (
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // PATH and the tools' variables often lead into a project, as under direnv or
@@ -10,17 +11,10 @@ import (
 // is not, so what lies there must not choose much of what this one sees.
 
 // isProject reports whether a real folder is a git checkout or the working
-// folder. Version managers are checkouts too, in the home's dot folders.
+// folder. Version managers are checkouts too, with names like ~/.nvm.
 func (s *survey) isProject(dir string) bool {
-	if s.isCommon(dir) {
-		return false
-	}
-	return dir == s.workingDir || !s.inDotFolder(dir) && s.disk.exists(join(dir, ".git"))
-}
-
-func (s *survey) inDotFolder(resolved string) bool {
-	rest := resolved[min(len(s.realHome), len(resolved)):]
-	return beneath(resolved, s.realHome) && len(rest) > 1 && rest[1] == '.'
+	manager := filepath.Dir(dir) == s.realHome && filepath.Base(dir)[0] == '.'
+	return !s.isCommon(dir) && (dir == s.workingDir || !manager && s.disk.exists(join(dir, ".git")))
 }
 
 // projectOf returns the innermost project that holds a real path, or "".
@@ -33,15 +27,26 @@ func (s *survey) projectOf(resolved string) string {
 	return ""
 }
 
-// leavesProject reports whether a link in a project leads out of it, to what the
-// jail would not see otherwise. A link to a program may, as a venv's Python does.
-func (s *survey) leavesProject(link string) bool {
+// overreaches reports whether a link in a project leads to more than a tool
+// needs, which is a folder of that project, a program, or the name of a version.
+func (s *survey) overreaches(link string) bool {
 	to, ok := s.disk.follow(link, inKernelTree)
-	if !ok || s.isVisible(to.real) {
+	if !ok || s.isShown(to.real) {
 		return false
 	}
-	project := s.projectOf(link)
-	return project != "" && !beneath(to.real, project) && !(to.kind.IsRegular() && permits(to.real, 0o111))
+	switch project := s.projectOf(link); {
+	case project == "":
+		return false
+	case to.kind.IsDir():
+		return !beneath(to.real, project)
+	}
+	return !permits(to.real, 0o111) && !isVersionFile(filepath.Base(to.real))
+}
+
+// isProjectSecret is true of a .env file, and of a link into git's data, whose
+// settings may hold a token.
+func (r route) isProjectSecret() bool {
+	return !r.kind.IsDir() && isDotEnv(filepath.Base(r.real)) || len(r.links) > 0 && strings.Contains(r.real+"/", "/.git/")
 }
 
 // hideProjectSecrets is for a project that is shown whole, as if it were a tool.

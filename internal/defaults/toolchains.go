@@ -10,6 +10,7 @@ type toolchain struct {
 	// settings are shown too, each unless it holds a secret.
 	settings names
 	// caches are copy-on-write. So are the shims that a tool rewrites as it runs.
+	// A name may end with a star.
 	caches names
 	// private are folders in a cache that hold the user's own data. They start empty.
 	private names
@@ -56,7 +57,7 @@ var toolchains = []toolchain{
 
 	{name: "pyenv", root: "$PYENV_ROOT ~/.pyenv", shown: ".", caches: "shims"},
 	{name: "the active venv", root: "$VIRTUAL_ENV", shown: "bin lib lib64 include share pyvenv.cfg"},
-	{name: "Python's user packages", root: "$PYTHONUSERBASE ~/.local", shown: "lib"},
+	{name: "Python's user packages", root: "$PYTHONUSERBASE ~/.local", caches: "lib/python*"},
 	{name: "conda", root: "$CONDA_PREFIX", shown: "."},
 	{name: "uv", root: "$UV_PYTHON_INSTALL_DIR $XDG_DATA_HOME/uv/python", shown: "."},
 	{name: "uv", root: "$UV_TOOL_DIR $XDG_DATA_HOME/uv/tools", shown: "."},
@@ -106,7 +107,10 @@ const (
 
 // versionFiles choose what a shim runs, in their folder and all beneath it.
 const versionFiles names = ".tool-versions .nvmrc .node-version .python-version .ruby-version .java-version .go-version " +
-	"rust-toolchain rust-toolchain.toml mise.toml .mise.toml mise.local.toml .mise.local.toml .config/mise.toml"
+	"rust-toolchain rust-toolchain.toml mise.toml .mise.toml .config/mise.toml"
+
+// localVersionFiles do so too, but are also where people keep secret variables.
+const localVersionFiles names = "mise.local.toml .mise.local.toml"
 
 // brewParts leaves out var, where Homebrew's services keep their databases.
 const brewParts names = "bin sbin lib include share etc opt Cellar Homebrew"

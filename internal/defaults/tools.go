@@ -100,7 +100,7 @@ func (s *survey) follow(path string) (route, bool) {
 		return route{}, false
 	}
 	r, ok := s.disk.follow(path, func(step string) bool { return inKernelTree(step) || s.untrusted(step) })
-	return r, ok && !slices.ContainsFunc(r.links, s.leavesProject)
+	return r, ok && !slices.ContainsFunc(r.links, s.overreaches)
 }
 
 func (s *survey) isCommon(resolved string) bool {
@@ -125,7 +125,7 @@ func (s *survey) isShown(resolved string) bool {
 // narrow, and no credential.
 func (s *survey) admit(path string) (route, bool) {
 	r, ok := s.follow(path)
-	return r, ok && (r.kind.IsDir() || r.kind.IsRegular()) && !s.isCommon(r.real) && !s.inStore(r.real)
+	return r, ok && (r.kind.IsDir() || r.kind.IsRegular()) && !s.isCommon(r.real) && !s.inStore(r.real) && !r.isProjectSecret()
 }
 
 // show makes a path visible, and reports whether it now is.
@@ -166,8 +166,8 @@ func (s *survey) toolchain(t toolchain) {
 	for name := range t.settings.all() {
 		s.setting(Entry{join(root, name), "settings of " + t.name})
 	}
-	for name := range t.caches.all() {
-		e := Entry{join(root, name), "cache of " + t.name}
+	for _, path := range s.disk.match(root, t.caches) {
+		e := Entry{path, "cache of " + t.name}
 		if r, ok := s.admit(e.Path); ok && r.kind.IsDir() {
 			s.Caches = add(s.Caches, e)
 			s.cached = append(s.cached, r.real)

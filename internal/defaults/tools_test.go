@@ -35,8 +35,8 @@ func TestToolchains(t *testing.T) {
 		files: []string{"~/.cargo/config.toml = token='x'"}, hidden: "~/.cargo/config.toml",
 	}, {
 		name:  "caches with a login or a history in them",
-		files: []string{"^/ccache/ccache.conf = remote_storage = http://a:b@c", "~/.cache/deno/deno_history.txt", "~/.cache/zig/", "~/.local/lib/"},
-		env:   "CCACHE_DIR=^/ccache", readOnly: "~/.local/lib", caches: "^/ccache ~/.cache/deno ~/.cache/zig",
+		files: []string{"^/ccache/ccache.conf = remote_storage = http://a:b@c", "~/.cache/deno/deno_history.txt", "~/.cache/zig/", "~/.local/lib/python3.13/", "~/.local/lib/app/"},
+		env:   "CCACHE_DIR=^/ccache", caches: "^/ccache ~/.cache/deno ~/.cache/zig ~/.local/lib/python3.13",
 		hidden: "^/ccache/ccache.conf ~/.cache/deno/deno_history.txt",
 	}, {
 		name:  "shims and their version files",
@@ -49,7 +49,7 @@ func TestToolchains(t *testing.T) {
 	}, {
 		name:  "the user's prefix",
 		files: []string{"~/.local/bin/tool*", "~/.local/lib/python3/", "~/.local/share/keyrings/", "~/bin/tool*", "~/bin/.env", "~/lib/"},
-		env:   "PATH=~/.local/bin:~/bin:bin::~/gone", readOnly: "~/.local/bin ~/.local/lib ~/bin", hidden: "~/bin/.env",
+		env:   "PATH=~/.local/bin:~/bin:bin::~/gone", readOnly: "~/.local/bin ~/.local/lib ~/bin", caches: "~/.local/lib/python3", hidden: "~/bin/.env",
 	}, {
 		name: "links to products",
 		files: []string{"~/bin/zig -> ~/zig/zig", "~/zig/zig*", "~/zig/lib/std/std.zig", "~/bin/one -> ~/src/one.sh", "~/src/one.sh*",
@@ -96,6 +96,22 @@ func TestToolchains(t *testing.T) {
 		env:      "PATH=~/app/node_modules/.bin:~/app/tools GEM_HOME=~/app/.gems GOCACHE=~/app/.go VIRTUAL_ENV=~/app/.go CARGO_HOME=~/app/.cargo",
 		readOnly: "~/app/tools ~/app/vendor/python",
 	}, {
+		name: "links to a project's own secrets",
+		files: []string{"~/app/.git/", "~/app/bin/", "~/app/lib -> .env", "~/app/.env*", "~/app/share -> .git", "~/app/include -> notes", "~/app/notes",
+			"~/plain/bin/", "~/plain/lib -> .env", "~/plain/.env"},
+		env: "PATH=~/app/bin:~/plain/bin", readOnly: "~/app/bin ~/plain/bin",
+	}, {
+		name: "links from an agent's worktree, also into a cache",
+		files: []string{"~/.agent/tree/.git", "~/.agent/tree/a -> ~/docs", "~/docs/", "~/.agent/tree/b -> ~/.cache/deno/location_data/x",
+			"~/.cache/deno/location_data/x/"},
+		env: "PATH=~/.agent/tree/a:~/.agent/tree/b", caches: "~/.cache/deno",
+	}, {
+		name: "logins deep in version managers",
+		files: []string{"~/.volta/tools/image/node/1/etc/npmrc = _authToken=x", "~/.pyenv/versions/3/envs/a/pip.conf = password=x",
+			"~/.asdf/installs/python/3/pip.conf = password=x"},
+		readOnly: "~/.volta ~/.pyenv ~/.asdf", caches: "~/.volta",
+		hidden: "~/.volta/tools/image/node/1/etc/npmrc ~/.pyenv/versions/3/envs/a/pip.conf ~/.asdf/installs/python/3/pip.conf",
+	}, {
 		name:  "a link out of the working folder",
 		files: []string{"~/work/bin -> ~/docs", "~/docs/"}, env: "PATH=~/work/bin",
 	}, {
@@ -123,6 +139,7 @@ func TestToolchains(t *testing.T) {
 			s.Dir = s.abs("~/work")
 			tools := Toolchains(s.Host, func(path string) bool { return beneath(path, s.abs(c.grant)) })
 			s.expect("read-only", tools.ReadOnly, c.readOnly)
+			s.expect("in caches", tools.Cached, "")
 			s.expect("caches", tools.Caches, c.caches)
 			s.expect("hidden", tools.Hidden, c.hidden)
 		})
@@ -146,7 +163,7 @@ func TestMoved(t *testing.T) {
 func TestVersionFiles(t *testing.T) {
 	s := newScratch(t, "~/src/.tool-versions", "~/src/.nvmrc -> ~/notes", "~/notes", "~/src/team/mise.toml = API_KEY='x'",
 		"~/src/team/.python-version", "~/src/team/app/.nvmrc", "~/src/.ruby-version -> ~/dotfiles/ruby-version", "~/dotfiles/ruby-version",
-		"~/src/mise.local.toml = TOKENIZERS_PARALLELISM='false'", "~/.rustup/")
+		"~/src/mise.local.toml = TOKENIZERS_PARALLELISM='false'", "~/src/.mise.local.toml = [env]\nDSN='x'", "~/.rustup/")
 	var found []Entry
 	for _, e := range VersionFiles(s.Host, s.abs("~/src/team/app"), nothing) {
 		if strings.HasPrefix(e.Path, s.root) {

@@ -23,6 +23,11 @@ func VersionFiles(h Host, dir string, untrusted func(path string) bool) []Entry 
 				s.setting(Entry{path, "it chooses a tool's version"})
 			}
 		}
+		for _, path := range s.disk.match(dir, localVersionFiles) {
+			if text, ok := readText(path); ok && s.disk.node(path).kind.IsRegular() && !strings.Contains(text, "env") {
+				s.setting(Entry{path, "it chooses a tool's version"})
+			}
+		}
 	}
 	return s.ReadOnly
 }

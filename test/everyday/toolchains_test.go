@@ -171,7 +171,10 @@ func TestStoredDataInCacheStartsEmpty(t *testing.T) {
 func TestUserPackagesOfPython(t *testing.T) {
 	w := newWorld(t, "python3")
 	w.Write(strings.TrimSpace(w.control("python3 -m site --user-site"))+"/answer.py", "print(42)")
-	w.alike("python3 -c 'import answer'", "42\n")
+	w.alike("python3 -c 'import answer'; touch $(python3 -m site --user-site)/new.py", "42\n")
+	kept := "--home=" + w.Outside + "/kept"
+	w.sh("mkdir -p $(python3 -m site --user-site); echo 'print(1)' >$(python3 -m site --user-site)/answer.py", kept).OK(t)
+	w.prints(w.sh("python3 -c 'import answer'", kept), "1\n")
 }
 
 func TestColdCachesCanBeMade(t *testing.T) {
@@ -208,6 +211,16 @@ func TestLinkFromEarlierRunExposesNothing(t *testing.T) {
 	for _, grant := range []string{"--ro=" + w.Project, "--rw=" + w.Outside} {
 		w.prints(w.Jail(grant, "--", "sh", "-c", `cat "$@" 2>/dev/null; true`, "sh", private, w.Path("tools/notes"), w.Path(".env")), "")
 	}
+}
+
+func TestHintForLinkedVenv(t *testing.T) {
+	w := newWorld(t, "python3")
+	venv := w.Home + "/.virtualenvs/app"
+	w.control("python3 -m venv --without-pip " + venv)
+	w.setenv("PATH", w.Symlink(venv, ".venv")+"/bin:"+systemPath)
+	prefix := []string{"python3", "-c", "import sys; print(sys.prefix)"}
+	w.says(w.Run(w.jailed(nil, prefix...)...), 127, venv+"/bin/python3 is outside", "--ro "+venv+"\n")
+	w.prints(w.Run(w.jailed([]string{"--ro", venv}, prefix...)...), w.Path(".venv")+"\n")
 }
 
 func TestHintForInvisibleCommand(t *testing.T) {
