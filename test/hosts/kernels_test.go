@@ -46,7 +46,7 @@ func testCache(t *testing.T, user verdict.Host) {
 	for name, c := range map[string]struct{ script, want string }{
 		"read":    {"cat tree/sub/file", "warm\n"},
 		"change":  {"echo more >>tree/sub/file; cat tree/sub/file", "warm\nmore\n"},
-		"remove":  {"rm -r tree; ls", ""},
+		"remove":  {"rm -r tree; ls", "trim.txt\n"}, // which jail puts there
 		"replace": {"rm -r tree; mkdir tree; touch tree/new; ls tree", "new\n"},
 	} {
 		t.Run(name, func(t *testing.T) {
