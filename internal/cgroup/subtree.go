@@ -155,8 +155,17 @@ func (c cgroup) moveCallersBack() {
 	if _, err := os.Stat(string(callers)); err != nil {
 		return
 	}
-	if c.write("cgroup.subtree_control", "-memory -cpu -pids") == nil && move(callers, c) == nil {
-		_ = unix.Rmdir(string(callers)) // busy if a new jail needs it
+	// A process that is exiting cannot be moved, and keeps the leaf busy for a moment.
+	deadline := time.Now().Add(time.Second)
+	for c.write("cgroup.subtree_control", "-memory -cpu -pids") == nil {
+		err := move(callers, c)
+		if err == nil {
+			err = unix.Rmdir(string(callers))
+		}
+		if !errors.Is(err, unix.EBUSY) || time.Now().After(deadline) {
+			return
+		}
+		time.Sleep(5 * time.Millisecond)
 	}
 }
 

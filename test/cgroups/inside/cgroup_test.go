@@ -17,6 +17,7 @@ import (
 	"github.com/jail/jail/internal/jailtest"
 	"github.com/jail/jail/internal/proctree"
 	"github.com/jail/jail/sandbox"
+	"golang.org/x/sys/unix"
 )
 
 func TestCgroupMemoryHog(t *testing.T) {
@@ -133,6 +134,25 @@ func TestCgroupManyJails(t *testing.T) {
 		})
 	}
 	wg.Wait()
+}
+
+// TestSubtreeOutlastsAnExit ends a jail while a process beside the caller is
+// still giving its memory back, and so can be neither moved nor ignored.
+func TestSubtreeOutlastsAnExit(t *testing.T) {
+	leavesNothing(t)
+	j := open(t, sandbox.Policy{PIDs: 9})
+	// Small pages take longer to give back. The child inherits the setting.
+	jailtest.Must(t, unix.Prctl(unix.PR_SET_THP_DISABLE, 1, 0, 0, 0))
+	defer func() { jailtest.Must(t, unix.Prctl(unix.PR_SET_THP_DISABLE, 0, 0, 0, 0)) }()
+	large := exec.Command("dd", "if=/dev/zero", "bs=200M", "count=1")
+	out, err := large.StdoutPipe()
+	jailtest.Must(t, err)
+	jailtest.Must(t, large.Start())
+	_, err = out.Read(make([]byte, 1))
+	jailtest.Must(t, err)
+	jailtest.Must(t, large.Process.Kill())
+	jailtest.Must(t, j.Close())
+	jailtest.Wait(t, large)
 }
 
 func TestCgroupSparesTheHost(t *testing.T) {
