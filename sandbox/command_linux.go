@@ -70,9 +70,10 @@ func (pl *plan) findOutside(command nsexec.Command) (view.Target, bool) {
 
 // invisible says that a program is on the host, but not in the jail.
 func (pl *plan) invisible(name string, program view.Target) error {
-	var outside, grants []string
+	var first string // of the paths that are not shown
+	var grants []string
 	if !pl.view.Lookup(program.Path).Shows() {
-		outside, grants = append(outside, program.Path), append(grants, "--ro "+printable.Shell(pl.installation(program.Path)))
+		first, grants = program.Path, append(grants, "--ro "+printable.Shell(pl.installation(program.Path)))
 	}
 	for _, link := range program.Links {
 		if pl.view.Lookup(link.Path).Shows() {
@@ -83,10 +84,10 @@ func (pl *plan) invisible(name string, program view.Target) error {
 		if prefix := pl.installation(link.Path); pl.view.Resolve(prefix+"/pyvenv.cfg").Err == nil {
 			needed = prefix
 		}
-		outside, grants = append(outside, link.Path), append(grants, "--ro "+printable.Shell(needed))
+		first, grants = cmp.Or(first, link.Path), append(grants, "--ro "+printable.Shell(needed))
 	}
 	grants = slices.Compact(grants)
-	hint := append(outside, program.Path)[0] + " is outside the jail"
+	hint := cmp.Or(first, program.Path) + " is outside the jail"
 	if len(grants) > 0 {
 		hint += "; add " + strings.Join(grants, " ")
 	}

@@ -168,8 +168,12 @@ func (s *session) close() error {
 func (s *session) makeFolders() error {
 	for _, dir := range s.plan.folders {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
-			return &SetupError{What: "cannot make " + dir, Err: errors.Unwrap(err), Hint: "the folder above it has to be one that you can write"}
+			return cannotMake(dir, err)
 		}
 	}
 	return nil
+}
+
+func cannotMake(dir string, err error) error {
+	return &SetupError{What: "cannot make " + dir, Err: errors.Unwrap(err), Hint: "the folder above it has to be one that you can write"}
 }

@@ -40,15 +40,17 @@ func (pl *plan) addToolchains() error {
 }
 
 func (pl *plan) addCaches(tools defaults.Tools) {
-	caches, access := pl.withoutKept(tools.Caches), view.CopyOnWrite
-	if !pl.policy.uses(LayerOverlay) {
-		// Shims stay read-only: emptied, they would let other programs run in their place.
-		caches, access = outside(caches, slices.Concat(tools.ReadOnly, tools.Whole)), view.Scratch
+	caches := pl.withoutKept(tools.Caches)
+	if pl.policy.uses(LayerOverlay) {
+		pl.offer(view.CopyOnWrite, caches)
+	} else {
+		// Shims and programs stay read-only: emptied, they would let others run in their place.
+		trees := slices.Concat(tools.ReadOnly, tools.Whole)
+		pl.offer(view.Scratch, slices.DeleteFunc(caches, func(cache defaults.Entry) bool {
+			return slices.ContainsFunc(trees, func(tree defaults.Entry) bool { return view.Within(cache.Path, tree.Path) }) ||
+				slices.ContainsFunc(tools.Cached, func(e defaults.Entry) bool { return e.Path == cache.Path })
+		}))
 	}
-	// So would the programs in a cache that is emptied or left out.
-	pl.offer(access, slices.DeleteFunc(caches, func(cache defaults.Entry) bool {
-		return access == view.Scratch && slices.ContainsFunc(tools.Cached, func(e defaults.Entry) bool { return e.Path == cache.Path })
-	}))
 	for _, e := range tools.Private {
 		if t := pl.view.Resolve(e.Path); t.Mode.IsDir() && pl.view.Lookup(t.Path).Access == view.CopyOnWrite {
 			pl.view.Add(t, view.Rule{Access: view.Scratch, Mode: 0o700, Reason: e.Reason})
@@ -59,13 +61,6 @@ func (pl *plan) addCaches(tools defaults.Tools) {
 			pl.offer(view.ReadOnly, []defaults.Entry{e})
 		}
 	}
-}
-
-// outside leaves out the entries that lie in one of some trees.
-func outside(entries, trees []defaults.Entry) []defaults.Entry {
-	return slices.DeleteFunc(entries, func(e defaults.Entry) bool {
-		return slices.ContainsFunc(trees, func(tree defaults.Entry) bool { return view.Within(e.Path, tree.Path) })
-	})
 }
 
 // addStamps spares tools the upkeep whose result would vanish. A folder that

@@ -38,7 +38,7 @@ func runTrials(ctx context.Context, p Policy) (findings map[Guarantee]finding, e
 	}
 	for _, dir := range pl.folders {
 		if err := foreseeFolder(dir); err != nil {
-			return nil, &SetupError{What: "cannot make " + dir, Err: errors.Unwrap(err), Hint: "the folder above it has to be one that you can write"}
+			return nil, cannotMake(dir, err)
 		}
 	}
 	// A probe asks nobody, and leaves nothing behind.

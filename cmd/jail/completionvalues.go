@@ -35,7 +35,7 @@ func completeValue(v verb, f flag) completion {
 	case strings.Contains(value, "|"): // the choices themselves, as in none|host
 		return oneOf(strings.Split(value, "|")...)
 	case f.name == "profile":
-		return oneOf(profileNames()...)
+		return oneOf(policyfile.ProfileNames(userdirs.Config(os.Getenv("HOME")))...)
 	case value == "NAME" && (f.group == groupReview || v.family == familyReview):
 		return keptWork(sandbox.WorkKind(f.name))
 	case value == "NAME" && v.family == familyWarm && v.name != "start":
@@ -60,15 +60,4 @@ func openJails() completion {
 		c.candidates = append(c.candidates, candidate{j.Name, j.Target})
 	}
 	return c
-}
-
-func profileNames() []string {
-	names := policyfile.BuiltInProfiles()
-	entries, _ := os.ReadDir(userdirs.Config(os.Getenv("HOME")))
-	for _, entry := range entries {
-		if name, ok := strings.CutSuffix(entry.Name(), ".toml"); ok && !slices.Contains(names, name) {
-			names = append(names, name)
-		}
-	}
-	return names
 }

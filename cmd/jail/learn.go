@@ -154,7 +154,7 @@ func (in *invocation) respell(file *learnedFile, key policyfile.Key, value strin
 			}
 		}
 		return globs
-	case key.Type == policyfile.Path, key.Type == policyfile.Glob, key.Type == policyfile.Program && strings.Contains(value, "/"):
+	case policyfile.Setting{Key: key, Value: value}.NamesPath():
 		return []string{file.spell(value)}
 	}
 	return []string{value}

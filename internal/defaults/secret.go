@@ -22,7 +22,7 @@ func WithoutCredentials(value string) (string, bool) {
 // SecretVariable reports whether NAME=VALUE looks like a secret, by either half.
 func SecretVariable(variable string) bool {
 	name, value, _ := strings.Cut(variable, "=")
-	return secretName(name) || holdsSecret(value) || withoutLogins(value) != value
+	return secretName(name) || holdsSecret(value)
 }
 
 func secretName(name string) bool {

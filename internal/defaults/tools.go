@@ -159,9 +159,11 @@ func (s *survey) toolchain(t toolchain) {
 			found = s.show(Entry{join(root, name), "files of " + t.name}) || found
 		}
 	}
-	if r, ok := s.follow(root); ok && found && t.shown.has(".") {
-		s.Whole = append(s.Whole, Entry{root, "files of " + t.name})
-		s.hideLogins(r.real)
+	if found && t.shown.has(".") {
+		if r, ok := s.follow(root); ok {
+			s.Whole = append(s.Whole, Entry{root, "files of " + t.name})
+			s.hideLogins(r.real)
+		}
 	}
 	for name := range t.settings.all() {
 		s.setting(Entry{join(root, name), "settings of " + t.name})

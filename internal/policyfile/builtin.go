@@ -5,8 +5,7 @@ import (
 	"strings"
 )
 
-// BuiltInProfiles returns the names of the profiles that need no file.
-func BuiltInProfiles() []string { return []string{"claude", "codex"} }
+var builtInNames = [...]string{"claude", "codex"}
 
 // builtIn returns the text of a built-in profile.
 func builtIn(name string) (text string, ok bool) {

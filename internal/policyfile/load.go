@@ -103,14 +103,20 @@ func (l *Loader) LoadProfile(name string) error {
 	return l.once(label, func() error { return l.load(label, l.Home, []byte(text)) })
 }
 
-func (l *Loader) unknownProfile(name string) error {
-	names := BuiltInProfiles()
-	entries, _ := os.ReadDir(l.Profiles) // with no folder there are only the built-in ones
+// ProfileNames returns the built-in profiles, and then those in a folder.
+func ProfileNames(dir string) []string {
+	names := slices.Clone(builtInNames[:])
+	entries, _ := os.ReadDir(dir) // with no folder there are only the built-in ones
 	for _, entry := range entries {
 		if own, ok := strings.CutSuffix(entry.Name(), ".toml"); ok && !slices.Contains(names, own) {
 			names = append(names, own)
 		}
 	}
+	return names
+}
+
+func (l *Loader) unknownProfile(name string) error {
+	names := ProfileNames(l.Profiles)
 	hint := "there are " + strings.Join(names, ", ") + "; yours go in " + l.Profiles + "/NAME.toml"
 	if nearest, ok := spelling.Nearest(name, names); ok {
 		hint = "did you mean " + nearest + "?"
